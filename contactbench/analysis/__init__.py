@@ -1,0 +1,1 @@
+"""Scores to statistics, tables, figures and the report."""

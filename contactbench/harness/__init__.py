@@ -1,0 +1,1 @@
+"""Settings, files, workers and the command line. No science lives here."""

@@ -1,0 +1,1 @@
+"""Where maps come from: predictive models and measured Hi-C."""

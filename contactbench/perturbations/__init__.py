@@ -1,0 +1,1 @@
+"""What is changed: DNA, by edits, and maps, by distortions."""
