@@ -1,0 +1,58 @@
+"""The `contactbench` command. A subcommand's code is imported only when it is run."""
+
+import errno
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from contactbench import __version__
+from contactbench.errors import InputError
+from contactbench.harness.console import say
+
+_COMMANDS = {
+    "run": ("screen:run", "Generate, predict, score, evaluate and analyze; resumable."),
+    "generate": ("screen:generate", "Draw a screen's perturbations."),
+    "predict": ("screen:predict", "Predict the map pairs of a table of edits."),
+    "score": ("score:score", "Score a run's stored maps, with your own scorers too."),
+    "evaluate": ("evaluate:evaluate", "Test every scorer on tasks with known answers."),
+    "analyze": ("analyze:analyze", "Draw the tables, figures and report from scores."),
+    "show": ("analyze:show", "Draw one pair, with its tracks and calls."),
+    "check": ("score:check", "Try out a scorer file in seconds, with no model."),
+    "variants": ("own:variants", "Score the variants of a VCF, table or BED."),
+    "mutagenesis": ("own:mutagenesis", "Tile a region with edits; get each score as a track."),
+    "import": ("own:import_maps", "Score maps that were predicted elsewhere."),
+    "compare": ("compare:compare", "Score two measured Hi-C files, window by window."),
+    "chess": ("chess:app", "CHESS, with the original's commands and flags."),
+}
+
+app = App(
+    name="contactbench",
+    help="The benchmark for methods that compare chromatin contact maps.",
+    version=__version__,
+    help_format="plaintext",
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+    default_parameter=Parameter(negative_iterable=()),
+)
+for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
+    app.command(f"{__name__}.{_target}", name=_name, help=_help, sort_key=_order)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command; a fault of the input or the machine is one line and a non-zero exit."""
+    from contactbench.harness.workers import WorkerCrash
+
+    try:
+        app(arguments)
+    except (InputError, WorkerCrash) as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "; finished work is kept, so make room and run the same command again."
+        say(f"error: the disk is full{advice}" if full else f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("Stopped. Finished work is kept; the same command resumes it.")
+        sys.exit(130)

@@ -1,0 +1,52 @@
+"""Messages and progress bars, on standard error. Text is shown as it is, never as markup."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+_LOG_EVERY_S = 30
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """A bar with time left, or occasional lines in a log; yields `advance(steps)`."""
+    if not sys.stderr.isatty():
+        yield _logged_progress(label, total, done)
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bar:
+        task = bar.add_task(label, total=total, completed=done)
+        yield lambda steps: bar.advance(task, steps)
+
+
+def _logged_progress(label: str, total: int, done_before: int) -> Callable[[int], None]:
+    began = logged = time.monotonic()
+    done = done_before
+
+    def advance(steps: int) -> None:
+        nonlocal done, logged
+        done += steps
+        now = time.monotonic()
+        if done >= total:
+            say(f"{label}: {total:,} done in {now - began:.1f} s")
+        elif steps and now - logged > _LOG_EVERY_S:
+            left_s = round((now - began) * (total - done) / (done - done_before))
+            say(f"{label}: {done:,} of {total:,}, {timedelta(seconds=left_s)} left")
+            logged = now
+
+    return advance

@@ -1,0 +1,111 @@
+"""A run folder: its file names, its record (run.json) and its lock."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from contactbench import __version__
+from contactbench.errors import InputError
+from contactbench.harness.files import digest, read_json, sweep, write_json
+
+FORMAT_VERSION = 1
+
+
+class RunFolder:
+    def __init__(self, path: "str | Path | RunFolder") -> None:
+        self.path: Path = path.path if isinstance(path, RunFolder) else Path(path).absolute()
+        self.record_file = self.path / "run.json"
+        self.perturbations = self.path / "perturbations.tsv"
+        self.maps = self.path / "maps.h5"
+        self.scores = self.path / "scores.tsv"
+        self.manifest = self.path / "scores.json"
+        self.missing = self.path / "missing.tsv"
+        self.showcase = self.path / "showcase.h5"
+        self.evaluation = self.path / "evaluation"
+        self.tables = self.path / "tables"
+        self.figures = self.path / "figures"
+        self.report = self.path / "report.html"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Be the folder's only writer. Stages may nest it; the system frees it if we are killed."""
+        from filelock import FileLock, Timeout
+
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file; results need a folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path.resolve() / ".lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"another run is writing {self.path}; wait for it, or choose another folder."
+            ) from None
+        try:
+            if lock.lock_counter == 1 and self.record_file.exists():
+                sweep(self.path)
+            yield
+        finally:
+            lock.release()
+
+    def record(self) -> dict[str, Any]:
+        """run.json; a folder that holds only a maps.h5 gives that file's provenance."""
+        if self.record_file.exists():
+            record: dict[str, Any] = read_json(self.record_file)
+            if record.get("format_version", 0) > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} is a version {record['format_version']} run folder, and this "
+                    f"contactbench reads up to version {FORMAT_VERSION}; upgrade contactbench."
+                )
+            return record
+        if self.maps.exists():
+            from contactbench.harness.store import open_pairs
+
+            with open_pairs(self.maps) as pairs:
+                return {"provenance": pairs.provenance}
+        raise InputError(
+            f"{self.path} is not a run folder (it has no run.json or maps.h5); make one with "
+            "`contactbench run --out`."
+        )
+
+    def update(self, **sections: Any) -> None:
+        """Replace top-level sections of run.json."""
+        record = self.record() if self.record_file.exists() or self.maps.exists() else {}
+        made_by = {"format_version": FORMAT_VERSION, "contactbench": __version__}
+        write_json(self.record_file, made_by | record | sections)
+
+    def claim(self, identity: Mapping[str, Any], **sections: Any) -> None:
+        """Take the folder for results that `identity` determines, or refuse, naming what differs.
+
+        `identity` holds settings and input checksums; each stage may add names of its own.
+        """
+        if self.record_file.exists() and "identity" in (record := self.record()):
+            earlier = record["identity"]
+        else:
+            earlier = {}
+            results = (self.maps, self.scores, self.tables, self.figures, self.report)
+            if found := [path.name for path in results if path.exists()]:
+                raise InputError(
+                    f"{self.path} already holds {', '.join(found)} from elsewhere, which will "
+                    "not be overwritten; choose another folder."
+                )
+        differences = [
+            f"{name} was {_brief(earlier[name])} and is now {_brief(value)}"
+            for name, value in identity.items()
+            if name in earlier and digest(earlier[name]) != digest(value)
+        ]
+        if differences:
+            raise InputError(
+                f"{self.path} was made with other settings or inputs ({'; '.join(differences)}); "
+                "choose another folder, or delete that one."
+            )
+        self.update(identity=earlier | dict(identity), **sections)
+
+
+def _brief(value: Any) -> str:
+    text = "not set" if value is None else str(value)
+    return text if len(text) < 60 else f"{text[:20]}..."
