@@ -1,0 +1,1 @@
+"""Measured contacts: reading Hi-C files, and turning their windows into maps."""
