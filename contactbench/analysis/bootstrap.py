@@ -4,36 +4,64 @@ Nearby windows overlap, so their scores are not independent, and resampling pair
 intervals that are too narrow. A resample is a weight for each pair: how often its block was drawn.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+Weights = NDArray[np.float32]
 
 RESAMPLES = 400
 FEWEST_BLOCKS = 5
 _AMPLE_BLOCKS = 30
 _MOST_BLOCKS = 20_000
 _ASSUMED_WINDOW_BP = 1_000_000
+_WEIGHTS_AT_ONCE = 16_000  # few enough that the work on them stays in the processor's cache
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Each pair's block, numbered from 0. `length_bp` is 0 if pairs have no coordinates."""
+    """Each pair's block, out of `total`. `length_bp` is 0 if pairs have no coordinates."""
 
     of_pair: NDArray[np.intp]
+    total: int
     length_bp: int
 
-    def __len__(self) -> int:
-        return int(self.of_pair.max(initial=-1)) + 1
+    def __getitem__(self, pairs: Any) -> "Blocks":
+        """Some of the pairs. They are resampled with the same draws as the rest."""
+        return Blocks(self.of_pair[pairs], self.total, self.length_bp)
 
-    def draw(self, seed: int = 0) -> NDArray[np.int16]:
-        """How often each block (column) is in each resample (row)."""
-        n = max(len(self), 1)
-        counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES)
-        return counts.astype(np.int16)
+    @property
+    def occupied(self) -> int:
+        return len(np.unique(self.of_pair))
+
+    def interval(self, statistic: Callable[[Weights], Floats]) -> tuple[Floats, Floats]:
+        """The 95% interval of a statistic, or NaN if the pairs lie in too few blocks.
+
+        `statistic` takes weights (resample, pair) and returns an array (resample, ...).
+        """
+        with np.errstate(invalid="ignore", divide="ignore"):
+            if self.occupied < FEWEST_BLOCKS:
+                shape = statistic(np.ones((1, len(self.of_pair)), np.float32)).shape[1:]
+                return np.full(shape, np.nan), np.full(shape, np.nan)
+            chunks = min(RESAMPLES, RESAMPLES * len(self.of_pair) // _WEIGHTS_AT_ONCE + 1)
+            resampled = [
+                statistic(drawn.take(self.of_pair, axis=1))
+                for drawn in np.array_split(_draws(self.total), chunks)
+            ]
+        return _central(np.concatenate(resampled))
+
+
+@lru_cache(maxsize=1)
+def _draws(n_blocks: int) -> Weights:
+    """How often each block (column) is in each resample (row). The seed is fixed."""
+    chances = np.full(n_blocks, 1 / n_blocks)
+    return np.random.default_rng(0).multinomial(n_blocks, chances, RESAMPLES).astype(np.float32)
 
 
 def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
@@ -53,12 +81,14 @@ def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
         if len(np.unique(of_pair[placed])) >= _AMPLE_BLOCKS:
             break
     # Joining independent blocks changes no interval, and bounds the table of draws.
-    return Blocks(of_pair % _MOST_BLOCKS, windows * window_bp if placed.any() else 0)
+    of_pair %= _MOST_BLOCKS
+    total = int(of_pair.max(initial=0)) + 1
+    return Blocks(of_pair, total, windows * window_bp if placed.any() else 0)
 
 
-def interval(resampled: Floats) -> tuple[Floats, Floats]:
+def _central(resampled: Floats) -> tuple[Floats, Floats]:
     """The central 95% along the first axis; NaN where most resamples gave no value."""
-    ordered = np.sort(resampled, axis=0)  # NaN sorts last
+    ordered = np.sort(np.where(np.isfinite(resampled), resampled, np.nan), axis=0)  # NaN last
     defined = np.isfinite(resampled).sum(axis=0)
     enough = 2 * defined > len(resampled)
     ends = []

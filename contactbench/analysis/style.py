@@ -187,10 +187,17 @@ class Span:
     def unit(self) -> str:
         return f"{shorten(self.chrom, 16)} (Mb)".strip() if self.bin_bp else "bin"
 
-    def ticks(self, most: int) -> list[float]:
+    def ticks(self, width: float) -> list[tuple[float, str]]:
+        """Round positions that fit an axis this long: how far along each is, and its label."""
         low, high = self.limits
-        locator = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=not self.bin_bp)
-        return [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+        for most in (5, 4, 3, 2):
+            locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=not self.bin_bp, min_n_ticks=1)
+            places = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+            ticks = [(width * (tick - low) / (high - low), f"{tick:.9g}") for tick in places]
+            needed = 0.06 * max(len(label) for _, label in ticks) + 0.1
+            if len(ticks) < 2 or ticks[1][0] - ticks[0][0] >= needed:
+                return ticks
+        return ticks[::2]
 
 
 class Page:
@@ -242,22 +249,27 @@ class Page:
         axes: str = "x",
     ) -> None:
         """A painted map. `axes` holds "x", "y", both or neither: they need 0.3 and 0.45 inches."""
-        right, bottom = left + side, top + side
         self.image(left, top, side, side, pixels)
-        self.rule((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
-        if not axes:
-            return
-        low, high = span.limits
-        for tick in span.ticks(3 if side < 1.5 else 5):
-            along, label = side * (tick - low) / (high - low), f"{tick:.9g}"
-            if "x" in axes:
-                self.rule((left + along, bottom), (left + along, bottom + 0.03))
-                self.text(left + along, bottom + 0.1, label, size=SMALL_PT, ha="center")
-            if "y" in axes:
-                self.rule((left - 0.03, top + along), (left, top + along))
-                self.text(left - 0.05, top + along, label, size=SMALL_PT, ha="right")
+        self.frame(left, top, side, side)
         if "x" in axes:
-            self.text(left + side / 2, bottom + 0.22, span.unit, size=SMALL_PT, ha="center")
+            self.genomic_axis(left, top + side, side, span)
+        for along, label in span.ticks(side) if "y" in axes else ():
+            self.rule((left - 0.03, top + along), (left, top + along))
+            self.text(left - 0.05, top + along, label, size=SMALL_PT, ha="right")
+
+    def frame(self, left: float, top: float, width: float, height: float) -> None:
+        right, bottom = left + width, top + height
+        self.rule((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
+
+    def tick(self, x: float, y: float, label: str) -> None:
+        """A tick that hangs from a horizontal axis at height y, with its label."""
+        self.rule((x, y), (x, y + 0.03))
+        self.text(x, y + 0.1, label, size=SMALL_PT, ha="center")
+
+    def genomic_axis(self, left: float, y: float, width: float, span: Span) -> None:
+        for along, label in span.ticks(width):
+            self.tick(left + along, y, label)
+        self.text(left + width / 2, y + 0.22, span.unit, size=SMALL_PT, ha="center")
 
     def colour_bar(
         self, left: float, top: float, colours: Colormap, ticks: Sequence[str], label: str
@@ -266,8 +278,7 @@ class Page:
         self.text(left + 0.8, top + 0.06, label, size=7, ha="center")
         self.image(left, top + 0.15, 1.6, 0.09, colours(np.linspace(0, 1, 128)[None], bytes=True))
         for x, tick in zip(np.linspace(left, left + 1.6, len(ticks)), ticks, strict=True):
-            self.rule((x, top + 0.24), (x, top + 0.27))
-            self.text(x, top + 0.35, tick, size=SMALL_PT, ha="center")
+            self.tick(x, top + 0.24, tick)
 
     def contact_bar(self, left: float, top: float, limit: float) -> None:
         ticks = (f"-{limit:g}", "0", f"{limit:g}")
@@ -298,7 +309,8 @@ class Page:
 def footer(provenance: Mapping[str, Any]) -> str:
     """The line that names the model and genome on every figure."""
     model, genome = (provenance.get(key) or "not stated" for key in ("model", "genome"))
-    return f"Model: {shorten(str(model), 90)}. Genome: {shorten(str(genome), 70)}."
+    table = f" Table: {shorten(provenance['table'], 60)}." if "table" in provenance else ""
+    return f"Model: {shorten(str(model), 90)}. Genome: {shorten(str(genome), 70)}.{table}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+"""Which columns of a bare table are scores, and which one groups its rows."""
+
+import re
+
+import pandas as pd
+
+from contactbench.analysis.scores import IDENTITY
+
+MOST_METHODS = 100
+_MOST_GUESSED_GROUPS = 8
+
+# The last word of a name says what the column is: `window_start` and `pos1` locate a pair, while
+# `window_mse` and `start_loss` score it.
+_LOCATING_WORDS = re.compile(
+    r"(chrom|chromosome|chr|contig|seqnames?|(chrom|window|win|map|tx|bin)?(start|end|stop)|begin"
+    r"|pos|position|coord|coordinates?|cent(er|re)|mid|midpoint|summit|locus|region|offset|strand"
+    r"|windows?|(window|bin)?size|resolution|res|(sv)?len|length|width|bp|kb|mb|bins?"
+    r"|id|index|idx|row|name|rep|replicate|seed|batch|sample|group|kind|frame)\d*"
+)
+_LABELS = (*IDENTITY, "reason", "inserted", "site_score", "motif_score", "copies", "from", "to")
+_STATISTICS = re.compile(
+    r"chess_(sn|z|z_bg|p_bg)|sn|z_ssim|[zpq]_bg|missing_.*|.*_(percentile|null|missing)"
+)
+_USUAL_SPELLINGS = {
+    "chrom": ("chromosome", "chr", "seqnames", "seqname", "contig", "chrom1"),
+    "start": ("chromstart", "start1"),
+    "end": ("chromend", "stop", "end1"),
+    "position": ("pos",),
+    "id": ("pair", "pair_id", "window_id", "variant_id", "name"),
+    "kind": (),
+    "frame": (),
+    "cell_type": (),
+}
+
+
+def is_label(name: str) -> bool:
+    """Whether a column's name says that it locates or identifies a pair."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    while len(words) > 1 and re.fullmatch(r"\d+|[ab]|ref|alt|qry|hg\d+|mm\d+", words[-1]):
+        words.pop()
+    return name.lower() in _LABELS or bool(words and _LOCATING_WORDS.fullmatch(words[-1]))
+
+
+def is_statistic(name: str) -> bool:
+    """Whether it is one of the columns that contactbench reports beside scores."""
+    return bool(_STATISTICS.fullmatch(name.lower()))
+
+
+def looks_like_coordinates(values: pd.Series) -> bool:
+    """Large whole numbers are base pairs, and 1, 2, 3... a row number, whatever they are called."""
+    present = values.dropna()
+    if present.empty or (present % 1 != 0).any():
+        return False
+    counts_rows = (
+        len(present) >= 10 and present.iloc[0] in (0, 1) and present.diff()[1:].eq(1).all()
+    )
+    return bool(present.median() >= 100_000 or counts_rows)
+
+
+def usual_names(labels: list[str]) -> dict[str, str]:
+    """Renames that give label columns the names by which the analyses find them."""
+    by_lower_case = {name.lower(): name for name in reversed(labels)}
+    renames = {}
+    for usual, others in _USUAL_SPELLINGS.items():
+        found = [by_lower_case[name] for name in (usual, *others) if name in by_lower_case]
+        if found and usual not in labels:
+            renames[found[0]] = usual
+    return renames
+
+
+def guess_group(text_columns: pd.DataFrame) -> list[str]:
+    """`kind`, or else the first column that sorts the rows into a few groups and is no place."""
+    candidates = [name for name in text_columns if name.lower() == "kind"]
+    for name, column in text_columns.items():
+        few = 2 <= column.nunique() <= min(_MOST_GUESSED_GROUPS, len(column) // 3)
+        if few and (str(name).lower() in ("group", "sample") or not is_label(str(name))):
+            candidates.append(name)
+    return candidates[:1]

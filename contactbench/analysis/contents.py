@@ -1,0 +1,161 @@
+"""Which sections a report has, in what order, and what it says of the run and its methods."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from contactbench import __version__
+from contactbench.analysis import bootstrap
+from contactbench.analysis.figures import (
+    basic,
+    chess,
+    clusters,
+    distributions,
+    galleries,
+    matrices,
+    pair,
+    parameters,
+    pca,
+    timings,
+)
+from contactbench.analysis.paper import paper_section
+from contactbench.analysis.results import Results, count, listed
+from contactbench.analysis.scores import MOST_KINDS, STRATUM, Scores
+from contactbench.analysis.sections import Section
+from contactbench.analysis.selection import MOST_KINDS_DRAWN, MOST_STRATA_DRAWN
+
+_REFERENCES = {
+    "": "Gunsalus et al. Comparing chromatin contact maps at scale: methods and insights (2023). "
+    "Code and data: github.com/pollardlab/contact_map_scoring.",
+    "CHESS": "Galan et al. CHESS enables quantitative comparison of chromatin contact data and "
+    "automatic feature extraction. Nature Genetics (2020). doi:10.1038/s41588-020-00712-y.",
+    "Akita": "Fudenberg, Kelley and Pollard. Predicting 3D genome folding from DNA sequence with "
+    "Akita. Nature Methods (2020).",
+}
+_FRAMES = {
+    "shifted": "In the shifted frame, as published, an insertion or deletion also moves the rest "
+    "of the window against the model's bins, and that shift alone can change the map.",
+    "aligned": "The aligned frame keeps both sides of an edit in register with the reference, so "
+    "that scores measure the edit and not a shift.",
+    "remapped": "In the remapped frame the edited window's map is moved back to the reference's "
+    "coordinates, which does not remove the effect of the shift.",
+    "measured": "Measured windows were prepared as smoothed, clipped ln(observed/expected).",
+}
+
+
+def sections(results: Results, further: Sequence[Section] = ()) -> list[Section]:
+    """Every section that these results allow. `further` ones follow the figures of the scores."""
+    before = (
+        *(matrices.concordance_section, pca.pca_section, matrices.overlap_section),
+        *(distributions.distribution_section, clusters.cluster_section, basic.basic_section),
+        *(pair.example_section, parameters.parameter_section, chess.chess_section),
+        galleries.top_by_method_section,
+    )
+    after = (timings.timing_section, galleries.top_pairs_section, paper_section)
+    made = [*(make(results) for make in before), *further, *(make(results) for make in after)]
+    return [section for section in made if section]
+
+
+def overview(scores: Scores, provenance: Mapping[str, Any]) -> dict[str, str]:
+    """What was run, as the report opens with it."""
+    frames, cell_types = ([name for name in scores.labels[c].unique() if name] for c in STRATUM)
+    families = pd.Series([scores.about.get(name, {}).get("family") for name in scores.methods])
+    by_family = ", ".join(f"{n} {name}" for name, n in families.value_counts(sort=False).items())
+    facts = {
+        "Model": provenance.get("model") or "not stated",
+        "Genome": provenance.get("genome") or "not stated",
+        "Made by": provenance.get("source"),
+        "Table": provenance.get("table"),
+        "Frames": ", ".join(frames[:20]),
+        "Cell types": ", ".join(cell_types[:20]),
+        "Pairs": f"{len(scores):,}",
+        "Methods": f"{len(scores.methods)}" + (f" ({by_family})" if by_family else ""),
+        "Taken as scores": provenance.get("table") and ", ".join(scores.methods),
+        "Grouped by": provenance.get("grouped_by"),
+        "Score settings": provenance.get("score_settings"),
+        "Seed": provenance.get("seed"),
+        "Version": f"contactbench {__version__}",
+    }
+    return {name: str(value) for name, value in facts.items() if value not in (None, "")}
+
+
+def counts(scores: Scores) -> pd.DataFrame:
+    """Pairs of each frame and kind, and how many of them have any score."""
+    table = scores.labels[STRATUM].assign(kind=scores.groups, n=scores.values.notna().any(axis=1))
+    groups = table.groupby([*STRATUM, "kind"], sort=False)["n"]
+    return groups.agg(pairs="size", scored="sum").reset_index()
+
+
+def _about_intervals(scores: Scores) -> str:
+    blocks = min((stratum.blocks for stratum in scores.strata), key=lambda each: each.occupied)
+    unit = count(blocks.occupied, "block") + f" of {blocks.length_bp / 1e6:.3g} Mb of the genome"
+    if not blocks.length_bp:
+        unit = f"the {count(blocks.occupied, 'pair')} one by one, as they have no coordinates"
+    if blocks.occupied < bootstrap.FEWEST_BLOCKS:
+        return f"No interval is given from fewer than {bootstrap.FEWEST_BLOCKS} independent blocks."
+    caution = " With so few, they are rough and tend to be too narrow." * (blocks.occupied < 30)
+    return f"Intervals are 95%, from {bootstrap.RESAMPLES} resamples of {unit}.{caution}"
+
+
+def cautions(scores: Scores) -> list[str]:
+    """What a reader needs to know to weigh the findings."""
+    if not scores.strata:
+        return ["No pair has a score, so there is nothing to analyse."]
+    frames = [stratum.stratum["frame"] for stratum in scores.strata]
+    notes = [_FRAMES[name] for name in ("shifted", "aligned", "remapped") if name in frames]
+    notes.append(_about_intervals(scores))
+    if (fewest := min(map(len, scores.strata))) < 100:
+        notes.append(f"With {count(fewest, 'pair')}, the comparisons between methods say little.")
+    if len(scores.strata) > MOST_STRATA_DRAWN:
+        notes.append(
+            f"Figures show the first {MOST_STRATA_DRAWN} frames and cell types; tables, all."
+        )
+    if scores.groups.nunique() > MOST_KINDS_DRAWN:
+        notes.append(
+            f"Figures show the {MOST_KINDS_DRAWN} largest kinds, and tables up to {MOST_KINDS}; "
+            "pooled results include every pair."
+        )
+    return notes
+
+
+def methods(scores: Scores, provenance: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """A methods paragraph for this run, and the references that it numbers."""
+    references = [_REFERENCES[""]]
+
+    def cite(name: str) -> str:
+        references.append(_REFERENCES[name])
+        return f"[{len(references)}]"
+
+    model, genome = provenance.get("model"), provenance.get("genome")
+    frames = set(scores.labels["frame"])
+    sentences = []
+    if frames & {"shifted", "aligned", "remapped"} and model:
+        citation = f" {cite('Akita')}" if model == "Akita" else ""
+        sentences.append(
+            f"Contact maps of reference and edited sequences were predicted with {model}{citation}"
+            + (f" from {genome}." if genome else ".")
+        )
+    sentences += [text for frame, text in _FRAMES.items() if frame in frames]
+    sentences.append(
+        f"{count(len(scores), 'pair')} of maps had {count(len(scores.methods), 'score')} "
+        f"({listed(scores.methods)}), each read as higher for more different maps."
+    )
+    if scores.about:
+        sentences.append(
+            "The built-in scores follow Gunsalus et al. [1]"
+            + (f" and CHESS {cite('CHESS')}" if "chess_ssim" in scores.methods else "")
+            + "; a pixel missing from either map was left out of both."
+        )
+    if scores.in_baseline.any():
+        sentences.append(
+            "Scores were normalised by their mean over the random deletions of the same frame."
+        )
+    if scores.strata:
+        sentences.append(
+            f"Following [1], methods were compared in contactbench {__version__} by Spearman's and "
+            "Pearson's correlation over the pairs that both scored, by PCA of the standardised "
+            "scores, and by the overlap of the pairs at or above each one's 95th percentile. "
+            f"Frames and cell types were analysed apart. {_about_intervals(scores)}"
+        )
+    return " ".join(sentences), references

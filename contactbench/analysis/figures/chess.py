@@ -1,0 +1,58 @@
+"""CHESS's similarity against its signal-to-noise ratio, and against the background."""
+
+from functools import partial
+
+import pandas as pd
+
+from contactbench.analysis.figures.scatter import draw_points
+from contactbench.analysis.results import Results, count, pair_rows
+from contactbench.analysis.sections import Plot, Section
+from contactbench.analysis.style import Page, shorten
+
+_AGAINST = {
+    "chess_sn": "signal-to-noise ratio (SN)",
+    "chess_z_bg": "z against the background",
+    "chess_p_bg": "p against the background",
+}
+_SIDE, _STEP = 2.3, 3.15
+
+
+def _draw(
+    rows: list[tuple[str, pd.DataFrame]], against: list[str], colours: dict[str, str]
+) -> Page:
+    page = Page(len(against) * _STEP + 0.3, len(rows) * _STEP + 0.25, "CHESS")
+    for r, (name, table) in enumerate(rows):
+        for k, column in enumerate(against):
+            left, top = 0.9 + k * _STEP, 0.25 + r * _STEP
+            ax = page.axes(left, top, _SIDE, _SIDE)
+            log = column == "chess_sn"
+            points = draw_points(ax, table[column], table["ssim"], table["kind"], colours, log)
+            ax.set(xlabel=_AGAINST[column], ylabel="ssim (1 - chess_ssim)")
+            page.text(left, top - 0.13, f"{name}, {count(len(points), 'pair')}")
+    page.legend(0.9, page.height - 0.3, colours)
+    return page
+
+
+def chess_section(results: Results) -> Section | None:
+    scores = results.scores
+    statistics = scores.statistics.filter(list(_AGAINST)).dropna(axis=1, how="all")
+    if "chess_ssim" not in scores.methods or not len(statistics.columns):
+        return None
+    table = statistics.assign(ssim=1 - scores.values["chess_ssim"])
+    rows = [
+        (shorten(s.name, 24), table.loc[s.values.index].assign(kind=results.drawn_kind(s)))
+        for s in results.strata
+    ]
+    plot = Plot(
+        "chess",
+        partial(_draw, rows, list(statistics.columns), results.kind_colours),
+        pair_rows(scores, table.index, table),
+        "A point for each pair. Low ssim with high SN is a change that noise does not explain; on "
+        "predicted maps, which have no noise, SN is huge and says little.",
+    )
+    return Section(
+        "CHESS",
+        "The background is the reference map against the perturbed maps of other windows. A small "
+        "p means that a pair is more alike than chance: it is never evidence of disruption.",
+        [plot],
+    )

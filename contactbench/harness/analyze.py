@@ -1,0 +1,155 @@
+"""The analyze stage: from scores to tables/, figures/ and report.html."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from contactbench.analysis import contents, style
+from contactbench.analysis.missing import missing_section
+from contactbench.analysis.report import report
+from contactbench.analysis.results import Results
+from contactbench.analysis.scores import Scores
+from contactbench.analysis.sections import Plot, Section, Table
+from contactbench.analysis.selection import select
+from contactbench.analysis.statistics import statistics
+from contactbench.errors import InputError
+from contactbench.harness.analyze_input import bare_scores, run_scores
+from contactbench.harness.console import progress
+from contactbench.harness.files import atomic, read_written_table, write_table
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.score_columns import read_manifest
+from contactbench.harness.showcase import views_for
+from contactbench.harness.store import ROW_KEY
+from contactbench.harness.workers import Workers
+
+Preview = tuple[bytes, tuple[int, int]]
+
+_FIGURE_FILES = ("png", "pdf", "tsv")
+
+
+def analyze(
+    source: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    scores: Sequence[str] = (),
+    group_by: Sequence[str] = (),
+    workers: Workers | int | None = None,
+) -> Path:
+    """Write the tables, figures and report of a run folder or a score table; returns the report.
+
+    Parameters
+    ----------
+    source
+        A run folder, with or without its maps.h5, or a TSV or CSV with a row per pair.
+    out
+        Where to write. By default the run folder; a table needs one.
+    scores
+        The columns to analyse, instead of those that the run lists or that look like scores.
+    group_by
+        The columns whose values take the place of `kind`.
+    """
+    workers = workers if isinstance(workers, Workers) else Workers(workers)
+    path = Path(source).absolute()
+    if not path.exists():
+        raise InputError(f"{path} does not exist; give a run folder or a table of scores.")
+    run: RunFolder | None = RunFolder(path if path.is_dir() else path.parent)
+    if run and (path.is_dir() or (path == run.scores and run.manifest.exists())):
+        provenance = dict(run.record().get("provenance", {}))
+        table = run_scores(run, scores, group_by)
+        provenance["score_settings"] = read_manifest(run)["score_settings"]
+        provenance["grouped_by"] = group_by if isinstance(group_by, str) else ", ".join(group_by)
+    elif out is None:
+        raise InputError(f"{path} is a table, not a run folder; say where results go with --out.")
+    else:
+        table, groups = bare_scores(path, scores, group_by)
+        run, provenance = None, {"table": path.name, "grouped_by": ", ".join(groups)}
+    target = run if run and out is None else RunFolder(Path(out or ""))
+    with target.lock():
+        if not (run and run.path.resolve() == target.path.resolve()):
+            _claim(target, run.path if run else path)
+        _write(target, table, provenance, _sections(run, table, provenance, workers), workers)
+    return target.report
+
+
+def _claim(target: RunFolder, source: Path) -> None:
+    if target.record_file.exists() and "analysed" not in target.record().get("identity", {}):
+        raise InputError(
+            f"{target.path} is another run's folder, and its figures will not be overwritten; "
+            "choose another --out."
+        )
+    target.claim({"analysed": source.name, "its folder": str(source.resolve().parent)})
+
+
+def _sections(
+    run: RunFolder | None, scores: Scores, provenance: Mapping[str, Any], workers: Workers
+) -> list[Section]:
+    reasons = None
+    if run and run.missing.exists():
+        reasons = read_written_table(run.missing, [*ROW_KEY, "score", "status", "reason"])
+    missing = missing_section(scores, reasons)
+    if not scores.strata:
+        return [missing]
+    selections = select(scores)
+    views = views_for(run, selections) if run else {}
+    tables = statistics(scores, partial(_in_order, workers))
+    results = Results(scores, tables, selections, views, provenance)
+    return [*contents.sections(results), missing]
+
+
+def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    results = {id(job): result for job, result in workers.map(function, jobs)}
+    return [results[id(job)] for job in jobs]
+
+
+def save_plot(stem: Path, plot: Plot, footer: str) -> Preview:
+    """Write STEM.png, STEM.pdf and the source table STEM.tsv."""
+    rendered = style.render(plot.draw, footer)
+    for suffix, content in (("png", rendered.png), ("pdf", rendered.pdf)):
+        with atomic(Path(f"{stem}.{suffix}")) as scratch:
+            scratch.write_bytes(content)
+    write_table(Path(f"{stem}.tsv"), plot.source)
+    return rendered.preview, rendered.size_px
+
+
+def _save(folder: RunFolder, footer: str, item: Plot | Table) -> Preview | None:
+    if isinstance(item, Plot):
+        return save_plot(folder.figures / item.name, item, footer)
+    write_table(folder.tables / f"{item.name}.tsv", item.rows)
+    return None
+
+
+def _files(items: Sequence[Plot | Table]) -> Iterator[str]:
+    for item in items:
+        if isinstance(item, Plot):
+            yield from (f"figures/{item.name}.{suffix}" for suffix in _FIGURE_FILES)
+        else:
+            yield f"tables/{item.name}.tsv"
+
+
+def _write(
+    folder: RunFolder,
+    scores: Scores,
+    provenance: Mapping[str, Any],
+    sections: Sequence[Section],
+    workers: Workers,
+) -> None:
+    items: list[Plot | Table] = [plot for section in sections for plot in section.figures]
+    items += [table for section in sections for table in section.tables]
+    # An earlier analysis's files would mislead beside these. Only those that it listed are removed.
+    files = list(_files(items))
+    stale = set(folder.record().get("analysis_files", [])) - set(files)
+    for file in (*folder.figures.glob("*"), *folder.tables.glob("*")):
+        if file.relative_to(folder.path).as_posix() in stale:
+            file.unlink()
+    folder.update(analysis_files=files)
+
+    previews = {}
+    with progress("figures and tables", len(items)) as advance:
+        for item, preview in workers.map(partial(_save, folder, style.footer(provenance)), items):
+            if preview:
+                previews[item.name] = preview
+            advance(1)
+    with atomic(folder.report) as scratch:
+        scratch.write_text(report(scores, provenance, sections, previews), encoding="utf-8")

@@ -1,0 +1,86 @@
+"""Drawing one pair of a run."""
+
+import difflib
+import re
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from contactbench.analysis import style
+from contactbench.analysis.figures.pair import pair_plot, shown
+from contactbench.analysis.scores import STRATUM, Scores, split_columns
+from contactbench.errors import InputError
+from contactbench.harness.analyze import save_plot
+from contactbench.harness.analyze_input import run_scores
+from contactbench.harness.files import digest
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.showcase import full_views
+from contactbench.harness.store import open_pairs
+
+
+def show(
+    folder: str | PathLike[str],
+    pair_id: str,
+    *,
+    frame: str | None = None,
+    cell_type: str | None = None,
+    out: str | PathLike[str] | None = None,
+) -> Path:
+    """Draw a pair's maps, tracks, calls and scores, in each frame and cell type that it has.
+
+    Writes a PNG, which is returned, a PDF and their source table: into `out`, a folder, or by
+    default the run's figures/.
+    """
+    run, pair_id = RunFolder(Path(folder)), str(pair_id)
+    provenance = run.record().get("provenance", {})
+    if out is not None and Path(out).suffix.lower() in (".png", ".pdf"):
+        raise InputError(f"--out is {out}; it names a folder, which gets a PNG, a PDF and a table.")
+    if run.scores.exists():
+        scores = run_scores(run)
+    else:
+        with open_pairs(run.maps) as store:
+            scores = split_columns(store.table, [], [])
+    rows = _rows(scores, run, {"id": pair_id, "frame": frame, "cell_type": cell_type})
+    views = full_views(run, map(scores.key, rows))
+    if not views:
+        raise InputError(
+            f"{run.path} no longer has {run.maps.name}, and {pair_id!r} is not among the few pairs "
+            "kept for figures; restore that file, or show one from tables/top_pairs.tsv."
+        )
+    pairs = []
+    for row in rows:
+        if view := views.get(scores.key(row)):
+            stratum = scores[scores.labels[STRATUM].eq(scores.labels.loc[row, STRATUM]).all(axis=1)]
+            pairs.append(shown(stratum, row, view, style.shorten(stratum.name, 40)))
+    name = _file_name([part for part in (pair_id, frame, cell_type) if part])
+    title = f"Pair {style.shorten(pair_id, 80)}"
+    stem = (run.figures if out is None else Path(out)) / name
+    plot = pair_plot(name, title, pairs, style.method_colours(scores.methods))
+    save_plot(stem, plot, style.footer(provenance))
+    return Path(f"{stem}.png")
+
+
+def _rows(scores: Scores, run: RunFolder, asked: dict[str, str | None]) -> pd.Index:
+    labels = scores.labels
+    for column, value in asked.items():
+        if value is None:
+            continue
+        if not (found := labels[column] == value).any():
+            known = list(labels[column].unique()[:20_000])
+            nearest = difflib.get_close_matches(value, known) or known[:3]
+            raise InputError(
+                f"{run.path} has no pair with {column} {value!r}; try "
+                f"{' or '.join(map(repr, nearest))}."
+            )
+        labels = labels[found]
+    if not (has_maps := labels["reason"] == "").any():
+        raise InputError(f"pair {asked['id']!r} has no maps: {labels['reason'].iloc[0]}.")
+    return labels.index[has_maps]
+
+
+def _file_name(parts: list[str]) -> str:
+    """Ids may hold anything. One that had to be changed gets a suffix, so that no two collide."""
+    joined = ".".join(parts)
+    plain = re.sub(r"[^A-Za-z0-9_.-]", "_", joined)[:100]
+    return f"pair.{plain}" + ("" if plain == joined else f".{digest(parts)[:8]}")
