@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from types import ModuleType
 from typing import Any, overload
 
 import numpy as np
@@ -33,6 +34,7 @@ class Scorer:
     similarity: bool = False
     statistic: bool = False
     family: str = "plug-in"
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     chosen: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, reference: ArrayLike, perturbed: ArrayLike, **parameters: Any) -> Any:
@@ -49,9 +51,17 @@ class Scorer:
         return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
 
     @property
+    def is_built_in(self) -> bool:
+        return _is_ours(self.function)
+
+    @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter of the track and of the function, with the value in use."""
-        return {**self._track_defaults, **self._own_defaults, **self.chosen}
+        return {**self._track_defaults, **self._own_defaults, **self.defaults, **self.chosen}
+
+    def with_defaults(self, **parameters: Any) -> "Scorer":
+        """This scorer with other parameters, under the same name."""
+        return replace(self, defaults={**self.defaults, **parameters})
 
     def with_parameters(self, **parameters: Any) -> "Scorer":
         """This scorer with other parameters, under a name that says which."""
@@ -80,15 +90,20 @@ class Scorer:
         return _defaults(self.on, n_inputs=1) if self.on else {}
 
     def _chosen_among(self, names: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in self.chosen.items() if name in names}
+        given = {**self.defaults, **self.chosen}
+        return {name: value for name, value in given.items() if name in names}
 
     def _track(self, contacts: Map) -> Any:
         on, chosen = self.on, self._chosen_among(self._track_defaults)
         assert on is not None
-        if getattr(on, "__module__", "").startswith(f"{__package__}."):
+        if _is_ours(on):
             return on(contacts, **chosen)  # the built-in tracks share themselves
         key = (on, repr(chosen))
         return derive(contacts, key, lambda: np.array(on(contacts, **chosen), np.float64))
+
+
+def _is_ours(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).startswith(f"{__package__}.")
 
 
 def _defaults(function: Callable[..., Any], n_inputs: int) -> dict[str, Any]:
@@ -143,6 +158,13 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
             f"parameter: {error}."
         ) from None
     return Scorer(function, name, **options)
+
+
+def scorers_in(module: ModuleType) -> list[Scorer]:
+    """The scorers that a module holds, in its order, without the built-in ones it borrowed."""
+    found = dict.fromkeys(value for value in vars(module).values() if isinstance(value, Scorer))
+    own = module.__name__.startswith(f"{__package__}.")
+    return [each for each in found if own or each.chosen or not each.is_built_in]
 
 
 def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:

@@ -161,7 +161,7 @@ def compare_boundaries(
 
 
 def compare_loops(reference: Map, perturbed: Map, radius_bins: int = 5, **calling: Any) -> Changes:
-    """Partners differ by at most `radius_bins` on both axes. Also takes `call_loops`' parameters."""
+    """Partners differ by at most `radius_bins` each way. Also takes `call_loops`' parameters."""
     reach = require_bins("radius_bins", radius_bins, least=0)
     before, after = (call_loops(m, **calling) for m in frozen_pair(reference, perturbed))
     return _changes(before, after, reach)

@@ -45,7 +45,9 @@ def _gather_diagonals(contacts: Map, values: Track, starts: NDArray[np.int64]) -
 
 @shared
 def zero_filled(contacts: Map) -> Map:
-    return fill_missing(contacts, 0.0)
+    filled = np.empty(contacts.shape)
+    _fill(contacts.ravel(), 0.0, contacts.ravel(), filled.ravel())
+    return filled
 
 
 @shared
@@ -56,10 +58,18 @@ def enrichment(contacts: Map) -> Map:
     return np.fmax(ratios, 0, out=ratios)
 
 
-def fill_missing(contacts: Map, fill: float) -> Map:
-    filled = contacts.copy()
-    np.copyto(filled, fill, where=np.isnan(contacts))
+@shared
+def chess_window(contacts: Map) -> Map:
+    """Observed/expected, 1 where missing."""
+    filled = np.empty(contacts.shape)
+    _fill(enrichment(contacts).ravel(), 1.0, contacts.ravel(), filled.ravel())
     return filled
+
+
+@kernel
+def _fill(values: Track, fill: float, contacts: Track, filled: Track) -> None:
+    for k in range(len(values)):
+        filled[k] = fill if np.isnan(contacts[k]) else values[k]
 
 
 def resized(contacts: Map, n_bins: int | None) -> Map:

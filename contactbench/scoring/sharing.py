@@ -39,8 +39,9 @@ def frozen(values: Any) -> NDArray[Any]:
     return values if is_frozen(values) else freeze(np.array(values, np.float64, order="C"))
 
 
-def forget(values: NDArray[Any]) -> None:
-    _derived[id(values)].clear()
+def forget(*arrays: NDArray[Any]) -> None:
+    for values in arrays:
+        _derived[id(values)].clear()
 
 
 def derive(values: NDArray[Any], key: Hashable, compute: Callable[[], Any]) -> Any:

@@ -144,7 +144,11 @@ def _triangle_means(contacts: Map, means: Track) -> None:
             row_sums[k] += total
             row_counts[k] += count
         first = a + _SHORTEST_TRIANGLE_BINS
-        row_means, row_sums, row_counts = means[stop - (n - first) : stop], sums[first:], counts[first:]
+        row_means, row_sums, row_counts = (
+            means[stop - (n - first) : stop],
+            sums[first:],
+            counts[first:],
+        )
         for k in range(len(row_means)):
             row_means[k] = row_sums[k] / row_counts[k]
         stop -= len(row_means)

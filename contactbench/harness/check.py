@@ -1,0 +1,35 @@
+"""Trying out scorers before a run, each in a worker as it would be in one."""
+
+from collections.abc import Iterable
+
+from contactbench.errors import InputError
+from contactbench.harness.score_choice import Choice
+from contactbench.harness.score_recipes import Recipe, cook
+from contactbench.harness.workers import WorkerCrash, Workers
+from contactbench.scoring.checks import FAILED, CheckReport, Finding, check_scorer
+from contactbench.scoring.plugins import ScorerLike, listed
+
+
+def check(scorers: ScorerLike | Iterable[ScorerLike]) -> list[CheckReport]:
+    """A report on each scorer that the specs pick. It needs no model and no run."""
+    given = listed(scorers)
+    if not given:
+        raise InputError("there is nothing to check; name a .py file or a scorer.")
+    choice = Choice(settings=None)
+    for item in given:
+        choice.add(item)
+    return [_in_worker(recipe) for recipe in choice.recipes.values()]
+
+
+def _in_worker(recipe: Recipe) -> CheckReport:
+    try:
+        ((_, report),) = Workers(1).map(_check, [recipe], isolate=recipe.is_plug_in)
+    except WorkerCrash:
+        detail = "it crashed its process: a fault in compiled code, an exit, or too much memory"
+        return CheckReport(recipe.name, [Finding("runs", FAILED, detail)])
+    return report
+
+
+def _check(recipe: Recipe) -> CheckReport:
+    (scorer,) = cook((recipe,))
+    return check_scorer(scorer)

@@ -1,0 +1,73 @@
+"""Finished batches of scores, kept beside a store so that no work is done twice."""
+
+import errno
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from contactbench.harness.store import Pairs
+
+_WAIT_S = 60  # for another run that scores the same store
+
+
+class ScoreCache:
+    """Results by key (which code made them) and batch. Each `put` is all or nothing."""
+
+    def __init__(self, database: sqlite3.Connection, maps_digest: str) -> None:
+        self._database, self._maps = database, maps_digest
+
+    def get(self, key: str) -> dict[int, Any]:
+        found = {}
+        query = "SELECT batch, result FROM results WHERE maps = ? AND key = ?"
+        for batch, result in self._database.execute(query, (self._maps, key)):
+            with suppress(zlib.error):  # its checksum failed, so it is computed again
+                found[batch] = json.loads(zlib.decompress(result))
+        return found
+
+    def put(self, batch: int, results: dict[str, Any]) -> None:
+        rows = [
+            (self._maps, key, batch, zlib.compress(json.dumps(result).encode(), 1))
+            for key, result in results.items()
+        ]
+        with self._database:
+            self._database.executemany("REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
+
+    def discard(self, key: str) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM results WHERE key = ?", (key,))
+
+
+@contextmanager
+def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
+    """The cache of a store. One that is damaged, or of other maps, starts again empty."""
+    path = pairs.path.with_suffix(".scores.sqlite")
+    try:
+        if path.exists() and not _is_sound(path):
+            path.unlink()
+        with closing(sqlite3.connect(path, timeout=_WAIT_S)) as database:
+            with database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS results (maps TEXT, key TEXT, batch INTEGER, "
+                    "result BLOB, PRIMARY KEY (maps, key, batch))"
+                )
+                database.execute("DELETE FROM results WHERE maps != ?", (pairs.digest,))
+            yield ScoreCache(database, pairs.digest)
+    except sqlite3.OperationalError as error:
+        code = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
+        raise OSError(
+            code, f"cannot write {path} ({error}); check that its disk is writable and not full"
+        ) from error
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path, timeout=_WAIT_S)) as database:
+            return bool(database.execute("PRAGMA integrity_check").fetchone()[0] == "ok")
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError:
+        return False

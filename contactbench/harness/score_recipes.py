@@ -1,0 +1,100 @@
+"""How a scorer reaches a worker, and the key that says whether its stored results still hold."""
+
+import hashlib
+import inspect
+import pickle
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from types import ModuleType
+
+from contactbench import __version__, maps, scoring
+from contactbench.errors import InputError
+from contactbench.harness.files import digest
+from contactbench.scoring.contract import Scorer
+from contactbench.scoring.plugins import Spec, load_spec
+from contactbench.scoring.sources import local_imports, source_digest
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One scorer as a spec to load or, if it was given as an object, pickled."""
+
+    name: str
+    key: str
+    is_plug_in: bool = field(compare=False)
+    settings: str | None = field(compare=False)
+    source: Spec | bytes = field(compare=False)
+
+
+@cache
+def package_digest() -> str:
+    """The version, and the scoring code itself, which changes between versions in a checkout."""
+    files = [Path(maps.__file__), *sorted(Path(scoring.__file__).parent.rglob("*.py"))]
+    return digest([__version__, hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()])
+
+
+def spec_recipes(
+    spec: Spec, settings: str | None, modules: dict[Path, ModuleType]
+) -> list[tuple[Recipe, Scorer]]:
+    code = source_digest(spec.file, spec.module_name) if spec.file else ""
+    return [
+        (Recipe(scorer.name, _key(scorer, code), bool(spec.file), settings, alone), scorer)
+        for alone, scorer in load_spec(spec, settings, modules)
+    ]
+
+
+def object_recipe(scorer: Scorer) -> Recipe:
+    """The user's own modules travel inside the pickle, since a worker may not find them."""
+    import cloudpickle
+
+    module, code, names = inspect.getmodule(scorer.function), "", []
+    file = Path(getattr(module, "__file__", None) or "")
+    if module and file.is_file() and not module.__name__.startswith("contactbench."):
+        name = module.__name__ if module.__name__.count(".") < len(file.parents) - 1 else ""
+        code, names = source_digest(file, name), [module.__name__, *local_imports(file, name)]
+    by_value = [sys.modules[name] for name in set(names) if _is_source(sys.modules.get(name))]
+    for each in by_value:
+        cloudpickle.register_pickle_by_value(each)
+    try:
+        pickled = cloudpickle.dumps(replace(scorer))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"{scorer.name} cannot be sent to a worker ({error}); put it in a .py file and give "
+            "the file's path."
+        ) from error
+    finally:
+        for each in by_value:
+            cloudpickle.unregister_pickle_by_value(each)
+    key = _key(scorer, code + hashlib.sha256(pickled).hexdigest())
+    return Recipe(scorer.name, key, not scorer.is_built_in, None, pickled)
+
+
+def _is_source(module: ModuleType | None) -> bool:
+    return str(getattr(module, "__file__", "")).endswith(".py")
+
+
+def _key(scorer: Scorer, code: str) -> str:
+    parameters = repr(sorted({**scorer.defaults, **scorer.chosen}.items()))
+    return digest([package_digest(), code, scorer.name, parameters])
+
+
+@lru_cache(maxsize=1)
+def cook(recipes: tuple[Recipe, ...]) -> list[Scorer]:
+    """The scorers, loaded once in each worker."""
+    modules: dict[Path, ModuleType] = {}
+    return [scorer for recipe in recipes for scorer in _cooked(recipe, modules)]
+
+
+def _cooked(recipe: Recipe, modules: dict[Path, ModuleType]) -> Iterable[Scorer]:
+    if isinstance(recipe.source, bytes):
+        return [pickle.loads(recipe.source)]
+    ((found, scorer),) = spec_recipes(recipe.source, recipe.settings, modules)
+    if found.key != recipe.key:
+        raise InputError(
+            f"a worker has other code for {recipe.name} than this run began with; leave its files "
+            "alone while it runs, give every machine the same contactbench, and run it again."
+        )
+    return [scorer]
