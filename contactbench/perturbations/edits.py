@@ -1,0 +1,177 @@
+"""Edits, the windows that hold them, and the DNA that results."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from contactbench.errors import InputError
+from contactbench.maps import MAX_PAIRS
+from contactbench.perturbations.genome import (
+    Codes,
+    Genome,
+    N,
+    decode,
+    encode,
+    reverse_complement,
+)
+from contactbench.perturbations.text import (
+    match_chromosomes,
+    numbers,
+    read_table,
+    refuse_rows,
+    whole_numbers,
+)
+
+EDIT_COLUMNS = ["id", "kind", "chrom", "window_start", "position", "deleted_length", "inserted"]
+
+
+class Edit(NamedTuple):
+    """`deleted_length` bases at `position` are replaced by `inserted`."""
+
+    position: int
+    deleted_length: int
+    inserted: str
+
+    @property
+    def end(self) -> int:
+        return self.position + self.deleted_length
+
+    @property
+    def growth_bp(self) -> int:
+        return len(self.inserted) - self.deleted_length
+
+
+class Piece(NamedTuple):
+    """[start, end) of a chromosome, or of `literal` where that is given."""
+
+    start: int
+    end: int
+    literal: Codes | None = None
+
+
+@dataclass(frozen=True)
+class Dna:
+    """A sequence that remembers which of its stretches are plain genome, so work can be shared."""
+
+    chrom: str
+    pieces: tuple[Piece, ...]
+
+    def __len__(self) -> int:
+        return sum(piece.end - piece.start for piece in self.pieces)
+
+    def cut(self, start: int, end: int) -> "Dna":
+        """[start, end) of this sequence, with N where that runs past its ends."""
+        pieces = [_unknown(min(end, 0) - start)] if start < 0 else []
+        offset = 0
+        for piece in self.pieces:
+            first = piece.start + max(start - offset, 0)
+            last = min(piece.start + end - offset, piece.end)
+            if first < last:
+                pieces.append(piece._replace(start=first, end=last))
+            offset += piece.end - piece.start
+        if end > offset:
+            pieces.append(_unknown(end - max(start, offset)))
+        return replace(self, pieces=tuple(pieces))
+
+    def codes(self, genome: Genome) -> Codes:
+        parts = [
+            genome.codes(self.chrom, start, end) if literal is None else literal[start:end]
+            for start, end, literal in self.pieces
+        ]
+        return np.concatenate([np.empty(0, np.uint8), *parts])
+
+
+def _unknown(length_bp: int) -> Piece:
+    return Piece(0, length_bp, np.full(length_bp, N, np.uint8))
+
+
+class Window(NamedTuple):
+    """One map to predict: a window of the genome, perhaps edited, in a frame."""
+
+    chrom: str
+    start: int
+    edit: Edit | None = None
+    frame: str = "shifted"
+
+    def edited(self, window_bp: int) -> Dna:
+        """The window with its edit, neither cut nor filled."""
+        return self._up_to(self.start + window_bp)
+
+    def shifted(self, window_bp: int) -> Dna:
+        """The edited window, cut or filled from the genome at its 3' end to `window_bp`."""
+        deleted_length = self.edit.deleted_length if self.edit else 0
+        return self._up_to(self.start + window_bp + deleted_length).cut(0, window_bp)
+
+    def on_other_strand(self, window_bp: int, chrom_length: int) -> "Window":
+        """The same window and edit in the coordinates of `genome.OtherStrand`."""
+        edit = self.edit
+        if edit:
+            inserted = decode(reverse_complement(encode(edit.inserted)))
+            edit = Edit(chrom_length - edit.end, edit.deleted_length, inserted)
+        return self._replace(start=chrom_length - self.start - window_bp, edit=edit)
+
+    def _up_to(self, end: int) -> Dna:
+        if self.edit is None:
+            return Dna(self.chrom, (Piece(self.start, end),))
+        inserted = Piece(0, len(self.edit.inserted), encode(self.edit.inserted))
+        pieces = (Piece(self.start, self.edit.position), inserted, Piece(self.edit.end, end))
+        return Dna(self.chrom, pieces)
+
+
+def read_edits(path: Path) -> pd.DataFrame:
+    """A perturbations.tsv, indexed by line number. Further columns stay text."""
+    return _typed(read_table(path, EDIT_COLUMNS, most_rows=MAX_PAIRS), path)
+
+
+def as_edits(table: pd.DataFrame) -> pd.DataFrame:
+    """A user's DataFrame, as `read_edits` would give it had it been saved."""
+    if absent := [name for name in EDIT_COLUMNS if name not in table]:
+        raise InputError(f"the table of edits has no column {', '.join(absent)}; add it.")
+    text = table.astype(object).fillna("").astype(str).set_axis(range(2, len(table) + 2))
+    return _typed(text, Path("the table of edits"))
+
+
+def _typed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    for column in ("window_start", "position", "deleted_length"):
+        table[column] = whole_numbers(table, column, path)
+    if "motif_score" in table:
+        table["motif_score"] = numbers(table, "motif_score", path)
+    # R writes an empty cell as NA, which must not be inserted as two bases.
+    blank = table["inserted"].isin([".", "-", "NA", "NaN", "nan"])
+    table["inserted"] = table["inserted"].mask(blank, "").str.upper()
+    return table[EDIT_COLUMNS + [name for name in table.columns if name not in EDIT_COLUMNS]]
+
+
+def check_edits(
+    edits: pd.DataFrame, genome: Genome, window_bp: int, source: object, *, whole: bool
+) -> pd.DataFrame:
+    """The edits in the genome's spelling, or an error. `whole` edits must end in their window."""
+
+    def refuse(bad: pd.Series, column: str, rule: str) -> None:
+        refuse_rows(edits, bad, column, source, rule)
+
+    refuse(edits["id"] == "", "id", "is empty; give every edit a name")
+    refuse(edits["id"].duplicated(), "id", "is used twice; give every edit its own name")
+    chroms = edits["chrom"].map(match_chromosomes(edits["chrom"].unique(), genome.lengths))
+    refuse(chroms.isna(), "chrom", f"is not in the genome, which has {genome.listing}")
+    length = chroms.map(genome.lengths)
+    window_end = edits["window_start"] + window_bp
+    rule = f"puts a window of {window_bp:,} bp outside its chromosome; move the window"
+    refuse((edits["window_start"] < 0) | (window_end > length), "window_start", rule)
+    outside = (edits["position"] < edits["window_start"]) | (edits["position"] >= window_end)
+    rule = "is outside its window; give a 0-based chromosome coordinate inside it"
+    refuse(outside, "position", rule)
+    end = edits["position"] + edits["deleted_length"]
+    refuse(edits["deleted_length"] < 0, "deleted_length", "is negative; give 0 or more")
+    refuse(end > length, "deleted_length", "runs past its chromosome's end; shorten it")
+    rule = "is not DNA; use only A, C, G, T and N"
+    refuse(~edits["inserted"].str.fullmatch("[ACGTN]*"), "inserted", rule)
+    if whole:
+        rule = "runs past its window's end; move the window, or use --frame shifted"
+        refuse(end > window_end, "deleted_length", rule)
+        rule = f"is longer than the window, {window_bp:,} bp; shorten it, or use --frame shifted"
+        refuse(edits["inserted"].str.len() > window_bp, "inserted", rule)
+    return edits.assign(chrom=chroms)
