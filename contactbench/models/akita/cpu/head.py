@@ -1,0 +1,269 @@
+"""The head: tower bins to pixels. The 2D layers are symmetric, so only i <= j is computed."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from contactbench.models.akita.cpu.products import (
+    Convolution,
+    as_panels,
+    inlined,
+    kernel,
+    multiply,
+    toom_cook,
+)
+from contactbench.models.akita.cpu.vectors import (
+    LANES,
+    aligned,
+    aligned_zeros,
+    lane_sum,
+    linear_map,
+    load,
+    maximum,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+    strided_load,
+    strided_store,
+)
+from contactbench.models.akita.engine import Indices
+from contactbench.models.akita.weights import (
+    Floats,
+    Residual,
+    Weights,
+    distance_terms,
+    edges,
+    line_layer,
+)
+
+_F43 = toom_cook([0, 1, -1, 2, -2])
+_SIDE = 6
+_POINTS = _SIDE**2
+_to_points = linear_map(_F43.inputs)
+_from_points = linear_map(_F43.outputs)
+_load_side = strided_load(_SIDE)
+
+_WIDTH = 48
+_NARROW = 24
+_TILES = 16  # of 4 x 4 pixels each, in flight at once
+
+# An image holds the upper triangle row by row, after a pixel of zeros that stands for the padding
+# and one that takes the outputs that nobody wants.
+_ZEROS, _DISCARD, _FIRST_PIXEL = range(3)
+
+
+class Head:
+    def __init__(self, weights: Weights) -> None:
+        self._dilated_1d = [
+            (Convolution(block.narrow, block.dilation), Convolution(block.widen))
+            for block in weights.dilated_1d
+        ]
+        self._bottleneck = Convolution(weights.bottleneck)
+        self._line = Convolution(line_layer(weights.first_2d))
+        self._distance = lru_cache(2)(lambda n: aligned(distance_terms(weights.first_2d, n)))
+        self._dilated_2d = [(block.dilation, _folded(block)) for block in weights.dilated_2d]
+        self._output = weights.output
+        self._images = [aligned_zeros(0, _WIDTH)] * 2
+        self._scratch = (
+            aligned_zeros(_POINTS, _TILES + 1, _WIDTH),  # the spare row spreads the cache's sets
+            aligned_zeros(_POINTS, _TILES + 1, _WIDTH),
+            aligned_zeros(_POINTS, _WIDTH),
+            aligned_zeros(1, 16 * _TILES + 1, _WIDTH),
+            aligned_zeros(1, 16 * _TILES, _WIDTH),
+            np.zeros((2, _TILES, _SIDE, _SIDE), np.int64),
+        )
+
+    def __call__(
+        self, bins: Floats, rows: Indices, columns: Indices, outputs: Sequence[int]
+    ) -> Floats:
+        for narrow, widen in self._dilated_1d:
+            bins = bins + widen.after_relu(narrow.after_relu(bins))
+        line = self._line.after_relu(self._bottleneck.after_relu(bins))
+
+        n = len(bins)
+        if len(self._images[0]) < (size := _FIRST_PIXEL + n * (n + 1) // 2):
+            self._images = [aligned_zeros(size, _WIDTH), aligned_zeros(size, _WIDTH)]
+        image, spare = self._images
+        _first_image(line, edges(n), self._distance(n), image)
+
+        # Each block computes only what the later ones can carry into the wanted pixels.
+        reach = sum(dilation for dilation, _ in self._dilated_2d)
+        first, last = int(rows.min()), int(columns.max()) + 1
+        for dilation, folded in self._dilated_2d:
+            reach -= dilation
+            strips = _strips(max(first - reach, 0), min(last + reach, n), dilation, n)
+            _block(image, n, strips, folded, spare, self._scratch)
+            image, spare = spare, image
+
+        pixels = np.empty((len(outputs), len(rows)), np.float32)
+        for values, output in zip(pixels, outputs, strict=True):
+            weights = self._output.kernel[:, output].copy()
+            _project(image, n, rows, columns, weights, self._output.bias[output], values)
+        return pixels
+
+
+# A block ends by averaging pixels (i, j) and (j, i). Its input is symmetric, so the convolution at
+# (j, i) is that of the transposed kernel at (i, j), and the two are computed side by side as 48
+# channels. The last layer is linear, so their ReLUs are added before it.
+def _folded(block: Residual) -> tuple[Floats, Floats, Floats, Floats]:
+    narrow = block.narrow.kernel
+    both = np.concatenate([narrow, narrow.transpose(1, 0, 2, 3)], axis=3)
+    at_points = np.einsum("pa,qb,abio->pqio", _F43.taps, _F43.taps, both)
+    return (
+        as_panels(at_points.reshape(_POINTS, _WIDTH, _WIDTH)),
+        aligned(np.tile(block.narrow.bias, 2)),
+        as_panels(block.widen.kernel[0] / 2),
+        aligned(block.widen.bias),
+    )
+
+
+@lru_cache(maxsize=24)
+def _strips(first: int, last: int, dilation: int, n: int) -> Indices:
+    """[first, last) as strips of four bins, `dilation` apart, with a neighbour at each end.
+
+    Any two strips make a tile. A bin is -1 if it is padding or not needed.
+    """
+    starts = [
+        start for residue in range(dilation) for start in range(first + residue, last, 4 * dilation)
+    ]
+    bins = np.array(starts)[:, None] + dilation * np.arange(-1, 5)
+    return np.where((bins >= 0) & (bins < min(last + dilation, n)), bins, -1)
+
+
+@inlined
+def _pixel(i: int, j: int, n: int) -> int:
+    low, high = min(i, j), max(i, j)
+    return (_FIRST_PIXEL + (low * (2 * n - low - 1) >> 1) + high) * _WIDTH
+
+
+@kernel
+def _first_image(line: Floats, edge: Indices, distance: Floats, image: Floats) -> None:
+    n = len(line)
+    for i in range(n):
+        for j in range(i, n):
+            of_i, of_j = (3 * i + edge[j]) * _WIDTH, (3 * j + edge[i]) * _WIDTH
+            apart = ((3 * edge[i] + edge[j]) * n + j - i) * _WIDTH
+            for c in range(0, _WIDTH, LANES):
+                total = load(line, of_i + c) + load(line, of_j + c) + load(distance, apart + c)
+                store(image, _pixel(i, j, n) + c, total)
+
+
+@inlined
+def _locate(strips: Indices, n: int, s: int, t: int, places: Indices) -> tuple[int, int, int]:
+    """Find the pixels of the next tiles, from strips (s, t) on; returns their count and (s, t)."""
+    tiles = 0
+    while tiles < _TILES and s < len(strips):
+        for a in range(_SIDE):
+            for b in range(_SIDE):
+                i, j = strips[s, a], strips[t, b]
+                places[tiles, a, b] = _pixel(i, j, n) if min(i, j) >= 0 else _ZEROS
+        tiles += 1
+        s, t = (s, t + 1) if t + 1 < len(strips) else (s + 1, s + 1)
+    return tiles, s, t
+
+
+# Toom-Cook F(4 x 4, 3 x 3): 16 outputs of a 3 x 3 convolution take 36 matrix products, not 144.
+@kernel
+def _block(
+    image: Floats,
+    n: int,
+    strips: Indices,
+    folded: tuple[Floats, Floats, Floats, Floats],
+    out: Floats,
+    scratch: tuple[Floats, Floats, Floats, Floats, Floats, Indices],
+) -> None:
+    narrow, narrow_bias, widen, widen_bias = folded
+    points, products, half_done, hidden, change, both_places = scratch
+    places, next_places = both_places[0], both_places[1]
+    tiles, s, t = _locate(strips, n, 0, 0, places)
+    while tiles:
+        next_tiles, s, t = _locate(strips, n, s, t, next_places)
+        for tile in range(tiles):
+            _transform_tile(image, places, tile, half_done, points)
+        for point in range(_POINTS):
+            # Dilated tiles are scattered, so the processor cannot foresee them by itself.
+            a, b = divmod(point, _SIDE)
+            for tile in range(next_tiles):
+                for c in range(0, _WIDTH, LANES):
+                    prefetch(image, next_places[tile, a, b] + c)
+                    if 0 < a < 5 and 0 < b < 5:
+                        prefetch(out, next_places[tile, a, b] + c)
+            multiply(points, narrow, products, point, tiles)
+        for tile in range(tiles):
+            _restore_tile(products, tile, narrow_bias, half_done, hidden)
+
+        for at in range(0, 16 * tiles * _WIDTH, _WIDTH):
+            low = load(hidden, at) + load(hidden, at + _NARROW)
+            high = load(hidden, at + LANES) + load(hidden, at + _NARROW + LANES)
+            strided_store(hidden, at, LANES, (low, high))
+        multiply(hidden, widen, change, 0, 16 * tiles)
+        for row in range(16 * tiles):
+            at = places[row >> 4, (row >> 2 & 3) + 1, (row & 3) + 1]
+            to = _DISCARD * _WIDTH if at == _ZEROS else at
+            for c in range(0, _WIDTH, LANES):
+                step = load(change, row * _WIDTH + c) + load(widen_bias, c)
+                store(out, to + c, load(image, at + c) + step)
+        tiles, places, next_places = next_tiles, next_places, places
+
+
+@inlined
+def _transform_tile(
+    image: Floats, places: Indices, tile: int, half_done: Floats, points: Floats
+) -> None:
+    """points[:, tile] = inputs @ relu(tile) @ inputs.T"""
+    plane = points.shape[1] * _WIDTH
+    zero = splat(0)
+    for a in range(_SIDE):
+        for c in range(0, _WIDTH, LANES):
+            row = (
+                maximum(load(image, places[tile, a, 0] + c), zero),
+                maximum(load(image, places[tile, a, 1] + c), zero),
+                maximum(load(image, places[tile, a, 2] + c), zero),
+                maximum(load(image, places[tile, a, 3] + c), zero),
+                maximum(load(image, places[tile, a, 4] + c), zero),
+                maximum(load(image, places[tile, a, 5] + c), zero),
+            )
+            strided_store(half_done, a * _SIDE * _WIDTH + c, _WIDTH, _to_points(row))
+    for b in range(_SIDE):
+        for c in range(0, _WIDTH, LANES):
+            column = _to_points(_load_side(half_done, b * _WIDTH + c, _SIDE * _WIDTH))
+            strided_store(points, b * plane + tile * _WIDTH + c, _SIDE * plane, column)
+
+
+@inlined
+def _restore_tile(
+    products: Floats, tile: int, bias: Floats, half_done: Floats, hidden: Floats
+) -> None:
+    """The tile's 16 rows of `hidden` = relu(outputs @ products[:, tile] @ outputs.T + bias)"""
+    plane = products.shape[1] * _WIDTH
+    zero = splat(0)
+    for b in range(_SIDE):
+        for c in range(0, _WIDTH, LANES):
+            column = _load_side(products, b * plane + tile * _WIDTH + c, _SIDE * plane)
+            strided_store(half_done, b * _WIDTH + c, _SIDE * _WIDTH, _from_points(column))
+    for a in range(4):
+        for c in range(0, _WIDTH, LANES):
+            row = _from_points(_load_side(half_done, a * _SIDE * _WIDTH + c, _WIDTH))
+            for b in range(4):
+                at = (16 * tile + 4 * a + b) * _WIDTH + c
+                store(hidden, at, maximum(row[b] + load(bias, c), zero))
+
+
+@kernel
+def _project(
+    image: Floats,
+    n: int,
+    rows: Indices,
+    columns: Indices,
+    weights: Floats,
+    bias: float,
+    out: Floats,
+) -> None:
+    for pixel in range(len(rows)):
+        at = _pixel(rows[pixel], columns[pixel], n)
+        terms = splat(0)
+        for c in range(0, _WIDTH, LANES):
+            terms = multiply_add(load(image, at + c), load(weights, c), terms)
+        out[pixel] = lane_sum(terms) + bias

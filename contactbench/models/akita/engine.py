@@ -1,0 +1,38 @@
+"""What an engine supplies: Akita's arithmetic, and nothing about windows or edits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contactbench.models.akita.weights import TOWER_LAYERS, Floats
+from contactbench.perturbations.genome import Codes
+
+BIN_BP = 2**TOWER_LAYERS
+
+Indices = NDArray[np.int64]
+
+
+class Branches(NamedTuple):
+    """The ways in which one tower layer's convolutions are pooled, sorted by parent.
+
+    Position t of branch b is the larger of positions 2 t + offset[b] and the next one in the
+    convolution of the previous layer's branch parent[b]. The first layer's parents are sequences.
+    """
+
+    parent: Indices
+    offset: Indices
+
+
+class Engine(Protocol):
+    head_batch: int
+    """How many maps `head` likes at once."""
+
+    def tower(self, codes: Codes, layers: Sequence[Branches], wanted: Indices) -> list[Floats]:
+        """Bins wanted[b, 0] to wanted[b, 1] of each last branch b, from [sequence, base] codes."""
+        ...
+
+    def head(self, bins: Floats, rows: Indices, columns: Indices, outputs: Sequence[int]) -> Floats:
+        """[map, output, pixel] from [map, bin, channel], for pixels with row <= column."""
+        ...

@@ -1,0 +1,71 @@
+"""Akita as a model: windows and frames in, maps out, on any engine."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from contactbench.maps import Geometry
+from contactbench.models.akita.engine import BIN_BP, Engine
+from contactbench.models.akita.sharing import Request, SharedTower
+from contactbench.models.akita.weights import CELL_TYPES, TOWER_CHANNELS, Floats
+from contactbench.models.contract import Prediction, find_pixels, seam, source_bins
+from contactbench.perturbations.edits import Window
+from contactbench.perturbations.genome import Genome
+
+GEOMETRY = Geometry(window_bp=2**20, bin_bp=BIN_BP, crop_bins=32, first_diagonal=2)
+
+_WINDOWS_AT_ONCE = 512  # their towers take 100 MB
+
+
+class Akita:
+    name = "Akita"
+    cell_types: tuple[str, ...] = CELL_TYPES
+    reference_frame = "aligned"
+
+    def __init__(self, engine: Engine, geometry: Geometry = GEOMETRY) -> None:
+        self.engine = engine
+        self.geometry = geometry
+        self._tower = SharedTower(engine)
+
+    def predict(
+        self, genome: Genome, windows: Sequence[Window], cell_types: Sequence[str]
+    ) -> Iterator[Prediction]:
+        outputs = [CELL_TYPES.index(cell_type) for cell_type in cell_types]
+        for start in range(0, len(windows), _WINDOWS_AT_ONCE):
+            group = windows[start : start + _WINDOWS_AT_ONCE]
+            yield from self._heads(group, self._towers(genome, group), outputs)
+
+    def _towers(self, genome: Genome, windows: Sequence[Window]) -> list[Floats]:
+        window_bp = self.geometry.window_bp
+        towers, requests = [], []
+        for window in windows:
+            kept, added = seam(window, self.geometry)
+            bins = np.empty((self.geometry.window_bins + added, TOWER_CHANNELS), np.float32)
+            towers.append(bins)
+            if window.frame == "shifted":
+                requests.append(Request(window.shifted(window_bp), 0, bins))
+            else:
+                # Anchored at its start up to the edit and at its end after it, the edited window
+                # has the reference's pooling phase on both sides.
+                dna, length_bp = window.edited(window_bp), len(bins) * BIN_BP
+                requests.append(Request(dna.cut(0, length_bp), 0, bins[:kept]))
+                requests.append(Request(dna.cut(len(dna) - length_bp, len(dna)), kept, bins[kept:]))
+        self._tower.fill(genome, requests)
+        return towers
+
+    def _heads(
+        self, windows: Sequence[Window], towers: list[Floats], outputs: list[int]
+    ) -> Iterator[Prediction]:
+        def shape(index: int) -> tuple[int, tuple[int, ...]]:
+            return len(towers[index]), source_bins(windows[index], self.geometry)
+
+        for (_, sources), indices in groupby(range(len(windows)), shape):
+            pixels = find_pixels(sources, self.geometry.first_diagonal)
+            alike = [towers[index] for index in indices]
+            for start in range(0, len(alike), self.engine.head_batch):
+                bins = np.stack(alike[start : start + self.engine.head_batch])
+                values = np.empty((len(bins), len(outputs), 0), np.float32)
+                if len(pixels.rows):
+                    values = self.engine.head(bins, pixels.rows, pixels.columns, outputs)
+                yield from pixels.scatter(values)
