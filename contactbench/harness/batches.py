@@ -26,7 +26,7 @@ Batch = Callable[[], Iterable[tuple[int, Packed]]]
 """A picklable job that yields (map id, packed map)."""
 
 _BYTES_PER_VALUE = 4
-_SPARE_BYTES = 300_000_000  # for batches in flight, scores and figures
+_BATCH_BYTES = 150_000_000  # about the most that a batch in flight takes
 
 
 def fill_store(
@@ -50,7 +50,7 @@ def fill_store(
     sizes = np.diff(layout.offsets) * _BYTES_PER_VALUE
     if not unfinished.exists():
         with atomic(unfinished) as scratch:
-            _require_room(path, sizes)
+            _require_room(path, sizes, workers)
             create_empty(scratch, layout)
     _require_layout(unfinished, layout)
 
@@ -59,7 +59,7 @@ def fill_store(
     for left_over in sorted(inbox.glob(f"{stem}-*.batch")):
         store.absorb(left_over)
     to_make = np.flatnonzero(~store.written)
-    _require_room(path, sizes[to_make])
+    _require_room(path, sizes[to_make], workers)
     with progress(label, len(sizes), len(sizes) - len(to_make)) as advance:
         batches = plan(to_make) if len(to_make) else []
         for _, committed in workers.map(partial(_commit, inbox / stem), batches):
@@ -73,9 +73,10 @@ def fill_store(
     unfinished.replace(path)
 
 
-def _require_room(path: Path, sizes: NDArray[np.int64]) -> None:
+def _require_room(path: Path, sizes: NDArray[np.int64], workers: Workers) -> None:
     total = int(sizes.sum())
-    require_space(path.parent, total + min(total, _SPARE_BYTES), f"{len(sizes):,} maps")
+    in_flight = min(total, (workers.size + 1) * _BATCH_BYTES)
+    require_space(path.parent, total + in_flight, f"{len(sizes):,} maps")
 
 
 def _require_layout(path: Path, layout: Layout) -> None:

@@ -83,6 +83,11 @@ class RunFolder:
 
         `identity` holds settings and input checksums; each stage may add names of its own.
         """
+        self.update(identity=self.require_same(identity) | dict(identity), **sections)
+
+    def require_same(self, identity: Mapping[str, Any]) -> dict[str, Any]:
+        """The checks of `claim`, with nothing written; returns the folder's identity so far."""
+        earlier: dict[str, Any]
         if self.record_file.exists() and "identity" in (record := self.record()):
             earlier = record["identity"]
         else:
@@ -103,7 +108,7 @@ class RunFolder:
                 f"{self.path} was made with other settings or inputs ({'; '.join(differences)}); "
                 "choose another folder, or delete that one."
             )
-        self.update(identity=earlier | dict(identity), **sections)
+        return earlier
 
 
 def _brief(value: Any) -> str:

@@ -78,15 +78,19 @@ class Layout:
         return stored
 
     @cached_property
-    def digest(self) -> str:
-        sha256 = hashlib.sha256(json.dumps([self.first_diagonal, self.provenance]).encode())
-        sha256.update(self.map_ids.astype("<i8").tobytes())
+    def table_digest(self) -> str:
+        sha256 = hashlib.sha256(self.map_ids.astype("<i8").tobytes())
         for name, values in self.columns.items():
             sha256.update(name.encode())
             sha256.update(
                 "\0".join(values).encode() if values.dtype == object else values.tobytes()
             )
         return sha256.hexdigest()
+
+    @cached_property
+    def digest(self) -> str:
+        parts = [self.table_digest, self.first_diagonal, self.provenance]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def create_empty(path: Path, layout: Layout) -> None:

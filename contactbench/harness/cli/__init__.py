@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from contactbench import __version__
-from contactbench.errors import InputError
+from contactbench.errors import DownloadError, InputError
 from contactbench.harness.console import say
+
+_NO_DOWNLOAD_STATUS = 3  # `make benchmark` tells this failure from the rest
 
 _COMMANDS = {
     "run": ("screen:run", "Generate, predict, score, evaluate and analyze; resumable."),
@@ -47,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments)
     except (InputError, WorkerCrash) as error:
         say(f"error: {error}")
-        sys.exit(1)
+        sys.exit(_NO_DOWNLOAD_STATUS if isinstance(error, DownloadError) else 1)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = "; finished work is kept, so make room and run the same command again."

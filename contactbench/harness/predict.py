@@ -1,0 +1,73 @@
+"""The predict stage: from a table of edits to a run folder's maps.h5."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contactbench.errors import InputError
+from contactbench.harness.edit_maps import ADDED_COLUMNS, lay_out, make_maps
+from contactbench.harness.files import write_table
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.predictor import Predictor, find_predictor
+from contactbench.harness.score import check_scorers
+from contactbench.harness.settings import Settings, resolve
+from contactbench.perturbations.edits import as_edits, check_edits, read_edits
+
+
+def predict(
+    edits: str | PathLike[str] | pd.DataFrame, out: str | PathLike[str], **options: Any
+) -> Path:
+    """Predict the map pairs of a table of edits into OUT/maps.h5, and return that path.
+
+    `edits` is a table, its file or its run folder. With no genome among the `options`, the
+    settings are those of OUT, or else of the run folder that holds the file.
+    """
+    folder = RunFolder(out)
+    if isinstance(edits, pd.DataFrame):
+        source, table, earlier = "the table of edits", as_edits(edits), []
+    else:
+        path = RunFolder(edits).perturbations if Path(edits).is_dir() else Path(edits)
+        source, table, earlier = str(path), read_edits(path), [RunFolder(path.parent)]
+    with folder.lock():
+        settings = resolve(options, folder, *earlier)
+        predict_screen(folder, table, source, settings, find_predictor(settings))
+    return folder.maps
+
+
+def predict_screen(
+    folder: RunFolder, edits: pd.DataFrame, source: object, settings: Settings, predictor: Predictor
+) -> None:
+    if edits.empty:
+        raise InputError(f"{source} has no rows; give at least one edit.")
+    if taken := [name for name in ADDED_COLUMNS if name in edits]:
+        raise InputError(f"{source} has a column {taken[0]!r}, which results use; rename it.")
+    genome, window_bp = predictor.genome.open(), predictor.geometry.window_bp
+    edits = check_edits(edits, genome, window_bp, source, whole=settings.frame != "shifted")
+    predict_into(folder, edits, settings, predictor, {"source": "screen"})
+
+
+def predict_into(
+    folder: RunFolder,
+    edits: pd.DataFrame,
+    settings: Settings,
+    predictor: Predictor,
+    identity: Mapping[str, Any],
+) -> None:
+    """Claim the locked folder for these checked edits, record the run, and make its maps."""
+    check_scorers(settings.scorer, settings.score_settings, labels=[*edits, *ADDED_COLUMNS])
+    frames = predictor.frames(settings.frame)
+    made_by = {"source": identity["source"], "seed": settings.seed}
+    layout, windows = lay_out(edits, predictor, frames, made_by)
+    settled = {**identity, **predictor.identity, "frame": frames, "seed": settings.seed}
+    folder.require_same(settled)
+    folder.claim(
+        settled | {"table_of_edits": layout.table_digest},
+        settings=settings.for_record(),
+        provenance=layout.provenance,
+    )
+    if not folder.perturbations.exists():
+        write_table(folder.perturbations, edits)
+    make_maps(folder.maps, layout, windows, predictor)

@@ -1,0 +1,61 @@
+"""Every stage in turn, from a genome to the report."""
+
+import time
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from contactbench.harness.console import say
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.generate import generate_into
+from contactbench.harness.predict import predict_screen
+from contactbench.harness.predictor import find_predictor
+from contactbench.harness.score import check_scorers, score
+from contactbench.harness.settings import Settings, resolve
+
+
+def run(out: str | PathLike[str], *, evaluate: bool = True, **options: Any) -> pd.DataFrame:
+    """Run the whole benchmark into a folder, or resume it, and return its scores.
+
+    `options` are `preset`, `config` and the names of `Settings`. `evaluate=False` leaves out
+    the distortions, the tasks with known answers and the scorecard.
+    """
+    began = time.monotonic()
+    folder = RunFolder(out)
+    with folder.lock():
+        settings = resolve(options, folder, default="quick")
+        check_scorers(settings.scorer, settings.score_settings)
+        predictor = find_predictor(settings)
+        edits = generate_into(folder, settings)
+        predict_screen(folder, edits, folder.perturbations, settings, predictor)
+        scores = score_run(folder, settings)
+        finish(folder, scores, settings, began)
+    return scores
+
+
+def score_run(folder: RunFolder, settings: Settings) -> pd.DataFrame:
+    return score(
+        folder,
+        scorers=settings.scorer,
+        score_settings=settings.score_settings,
+        workers=settings.pool,
+    )
+
+
+def finish(folder: RunFolder, scores: pd.DataFrame, settings: Settings, began: float) -> None:
+    """Analyze a scored run, and say where its results are."""
+    from contactbench.harness.analyze import analyze
+
+    analyze(folder.path, workers=settings.pool)
+    provenance = folder.record()["provenance"]
+    scored = scores[scores["reason"] == ""]
+    frames = " and ".join(scored["frame"].unique())
+    say(
+        f"\nDone in {time.monotonic() - began:.0f} s: {scored['id'].nunique():,} pairs, {frames}; "
+        f"model: {provenance['model']}; genome: {provenance['genome']}."
+    )
+    for reason, ids in scores[scores["reason"] != ""].groupby("reason")["id"]:
+        say(f"  not scored  {ids.nunique():,}: {reason}")
+    for what in ("report", "figures", "tables", "scores", "maps"):
+        say(f"  {what:<10}  {getattr(folder, what)}")
