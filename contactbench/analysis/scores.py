@@ -61,7 +61,7 @@ class Scores:
     @property
     def name(self) -> str:
         frame, cell_type = self.stratum.values()
-        return ", ".join(filter(None, [frame and f"{frame} frame", cell_type])) or "all pairs"
+        return ", ".join(filter(None, [frame and f"{frame} frame", cell_type])) or "whole table"
 
     @cached_property
     def kinds(self) -> list[str]:

@@ -97,8 +97,9 @@ def _extremes(stratum: Scores, kind: str) -> Picks:
     corners = {
         "both high": mse + correlation,
         "both low": -mse - correlation,
-        "higher by correlation": correlation - mse,
-        "higher by MSE": mse - correlation,
+        # Weighted towards the top, as a disagreement between two tiny scores shows nothing.
+        "higher by correlation": (correlation - mse) * correlation**2,
+        "higher by MSE": (mse - correlation) * mse**2,
     }
     picks: Picks = {}
     for corner, fit in corners.items():

@@ -24,6 +24,7 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import AxesImage
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
@@ -35,7 +36,7 @@ DPI = 150
 FONT_PT = 8.0
 SMALL_PT = 6.5
 INK, GREY, PALE = "#222222", "#6b6b6b", "#e3e3e3"
-REFERENCE_COLOUR, PERTURBED_COLOUR = "#6b6b6b", "#0072b2"
+REFERENCE_COLOUR, PERTURBED_COLOUR = "#aaaaaa", "#0072b2"
 
 CONTACT_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad="#bdbdbd")
 DIFFERENCE_COLOURS = mpl.colormaps["PuOr_r"].with_extremes(bad="#bdbdbd")
@@ -135,6 +136,22 @@ def label_width(names: Iterable[str], size_pt: float = FONT_PT) -> float:
     return max((text_width(shorten(name), size_pt) for name in names), default=0.0)
 
 
+def number(value: float, digits: int = 3) -> str:
+    """Few characters for a value of any size: 0.012, 340, 1.2e-5."""
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    if rounded == 0 or 1e-3 <= abs(rounded) < 1e5:
+        return f"{rounded:g}"
+    return np.format_float_scientific(rounded, trim="-", exp_digits=1).replace("+", "")
+
+
+def round_ticks(most: int) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10])
+
+
+def tick_label(value: float, _place: int | None = None) -> str:
+    return number(value, 7)
+
+
 def log_scale(ax: Axes, axis: str) -> None:
     """Make "x" or "y" logarithmic. Matplotlib's own labels need the mathtext that is turned off."""
     ax.set(**{f"{axis}scale": "log"})
@@ -143,8 +160,8 @@ def log_scale(ax: Axes, axis: str) -> None:
     if high > 300 * low:
         ticks.set_major_locator(LogLocator(numticks=5))
     else:
-        ticks.set_major_locator(LogLocator(subs=(1, 3)) if high > 10 * low else MaxNLocator(3))
-    ticks.set_major_formatter("{x:g}")
+        ticks.set_major_locator(LogLocator(subs=(1, 3)) if high > 10 * low else round_ticks(3))
+    ticks.set_major_formatter(tick_label)
     ticks.set_minor_locator(NullLocator())
 
 
@@ -191,13 +208,13 @@ class Span:
         """Round positions that fit an axis this long: how far along each is, and its label."""
         low, high = self.limits
         for most in (5, 4, 3, 2):
-            locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=not self.bin_bp, min_n_ticks=1)
+            locator = MaxNLocator(most, steps=[1, 2, 4, 5, 10], integer=not self.bin_bp)
             places = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
             ticks = [(width * (tick - low) / (high - low), f"{tick:.9g}") for tick in places]
             needed = 0.06 * max(len(label) for _, label in ticks) + 0.1
             if len(ticks) < 2 or ticks[1][0] - ticks[0][0] >= needed:
                 return ticks
-        return ticks[::2]
+        return ticks[:: max(2, len(ticks) - 1)]
 
 
 class Page:
@@ -225,7 +242,8 @@ class Page:
         return self.figure.add_axes((left / across, bottom / up, width / across, height / up))
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
-        self.canvas.text(x, y, text, **{"va": "center", **style})
+        # Not `canvas.text`, which takes three times as long to make a label.
+        self.canvas.add_artist(Text(x, y, text, **{"va": "center", "clip_on": False, **style}))
 
     def rule(self, *points: tuple[float, float]) -> None:
         """A thin grey line through the points."""
@@ -303,6 +321,10 @@ class Page:
         self._rules.set_segments(self._segments)
         lines = textwrap.fill(shorten(footer, 200), int(self.width * 17))
         self.text(0.15, self.height + self._FOOT - 0.08, lines, size=7, color=GREY, va="bottom")
+        # In a PDF a ligature is one odd character, and makes the font be embedded a second time.
+        for ax in self.figure.axes:
+            for text in (*ax.texts, ax.title, ax.xaxis.label, ax.yaxis.label):
+                text.set_fontfeatures(["-liga"])
         return self.figure
 
 
@@ -331,6 +353,6 @@ def render(draw: Callable[[], Page], footer: str) -> Rendered:
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        picture.save(png := io.BytesIO(), "png", compress_level=2, dpi=(DPI, DPI))
+        picture.save(png := io.BytesIO(), "png", compress_level=1, dpi=(DPI, DPI))
         figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
     return Rendered(png.getvalue(), pdf.getvalue(), webp(picture), picture.size)

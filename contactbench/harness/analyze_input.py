@@ -25,7 +25,10 @@ _NUMBER_LIKE = r"[^\w]*\d[\d\s.,']*([eE][+-]?\d+)?[^\w]*|[+-]?[iI]nf"
 def run_scores(run: RunFolder, scores: Sequence[str] = (), group_by: Sequence[str] = ()) -> Scores:
     """scores.tsv, split by the roles in scores.json."""
     if not (run.scores.exists() and run.manifest.exists()):
-        raise InputError(f"{run.path} has no scores yet; run `contactbench score` on it first.")
+        raise InputError(
+            f"{run.path} lacks {run.scores.name} or {run.manifest.name}; run `contactbench score` "
+            "on it first, or give `analyze` a table of scores and --out."
+        )
     about = read_manifest(run)["columns"]
     table = read_written_table(run.scores, [*IDENTITY, "chrom", "reason"])
     numeric = [name for name, entry in about.items() if entry["role"] != "label"]

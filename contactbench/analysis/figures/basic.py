@@ -16,7 +16,7 @@ from contactbench.analysis.selection import Selection, correlation_methods
 from contactbench.analysis.statistics import part
 from contactbench.analysis.style import Page, shorten
 
-_SIDE, _STEP = 2.15, 2.95
+_SIDE, _STEP = 2.15, 3.05
 _AXIS_NAMES = {"spearman": "1 - Spearman's correlation", "pearson": "1 - Pearson's correlation"}
 
 

@@ -74,7 +74,7 @@ def _draw_histogram(
     page.canvas.add_collection(dashed, autolim=False)
     page.rule((left, floor), (start + width, floor))
     for k in (0, _BINS // 2, _BINS):
-        page.tick(xs[k], floor, f"{edges[k]:.2g}" if is_log else f"{edges[k]:.3g}")
+        page.tick(xs[k], floor, style.number(edges[k], 2 if is_log else 3))
     if counts[:, 0].any():
         page.tick(left + 0.04, floor, "0")
     if is_log:

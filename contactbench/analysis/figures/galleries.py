@@ -69,7 +69,11 @@ def draw_tile(page: Page, left: float, top: float, pair: Tile, limit: float) -> 
     for k in range(3):
         page.frame(left + k * step, maps_top, SIDE, SIDE)
     page.genomic_axis(left, maps_top + SIDE, SIDE, pair.span)
-    label = f"d = {change:g}" if np.nan_to_num(pair.view.difference).any() else "no difference"
+    label = (
+        f"d = {style.number(change)}"
+        if np.nan_to_num(pair.view.difference).any()
+        else "no difference"
+    )
     page.text(left + 2 * step + SIDE / 2, maps_top + SIDE + 0.1, label, size=SMALL_PT, ha="center")
 
 
@@ -115,7 +119,11 @@ def top_by_method_section(results: Results) -> Section:
         stratum, table = selection.stratum, _top_by_method(selection)
         rows: dict[str, list[Tile]] = {}
         for pick in table.itertuples():
-            heading = f"{pick.rank}. score {pick.score:.3g}, {shorten(pick.kind, 24)}".rstrip(", ")
+            heading = (
+                f"{pick.rank}. score {style.number(pick.score)}, {shorten(pick.kind, 24)}".rstrip(
+                    ", "
+                )
+            )
             if pair := tile(results, stratum, pick.row, heading):
                 rows.setdefault(pick.method, []).append(pair)
         tables.append(table.drop(columns="row"))

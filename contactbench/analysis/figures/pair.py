@@ -57,26 +57,30 @@ def draw_tracks(page: Page, left: float, top: float, width: float, tracks: NDArr
         page.text(left + 0.1, top + _TRACK / 2, "no values", size=SMALL_PT, color=style.GREY)
         return
     low, high = tracks[finite].min(), tracks[finite].max()
-    shares = np.where(finite, tracks - low, np.nan) / (high - low or 1)
+    # Directionality divides by a sum that can pass through 0, and one spike would flatten the rest.
+    inner_low, inner_high = np.percentile(tracks[finite], [4, 96])
+    if 0 < 4 * (inner_high - inner_low) < high - low:
+        low, high = inner_low, inner_high
+        page.text(left + width, top - 0.07, "clipped", size=SMALL_PT, color=style.GREY, ha="right")
+    shares = np.where(finite, tracks.clip(low, high) - low, np.nan) / (high - low or 1)
     xs = left + width * (np.arange(tracks.shape[1]) + 0.5) / tracks.shape[1]
-    for share, colour, line in zip(shares, TRACK_COLOURS.values(), (1.5, 0.7), strict=True):
+    for share, colour, line in zip(shares, TRACK_COLOURS.values(), (1.7, 0.8), strict=True):
         page.canvas.plot(xs, top + (_TRACK - 0.03) * (1 - share), color=colour, linewidth=line)
     for y, value in ((top + 0.03, high), (top + _TRACK - 0.05, low)):
-        label = f"{value:.0f}" if 10 <= abs(value) < 1e5 else f"{value:.2g}"
-        page.text(left - 0.03, y, label, size=SMALL_PT, ha="right")
+        page.text(left - 0.03, y, style.number(value, 2), size=SMALL_PT, ha="right")
 
 
 def draw_calls(
-    page: Page, left: float, top: float, bin_inches: float, calls: NDArray[Any], method: str
+    page: Page, left: float, top: float, side: float, n_bins: int, calls: NDArray[Any], method: str
 ) -> None:
     """Rows of `Detail.values`: boundaries as diamonds, loops as circles."""
     if not len(calls):
         return
     which, rows, columns, changed = calls.T
     page.canvas.scatter(
-        left + bin_inches * (columns + 0.5),
-        top + bin_inches * (rows + 0.5),
-        s=16 if method == "tads" else 34 if len(calls) < 100 else 8,
+        left + side * (columns + 0.5) / n_bins,
+        top + side * (rows + 0.5) / n_bins,
+        s=side * (6 if method == "tads" else 14 if len(calls) < 100 else 4),
         marker="D" if method == "tads" else "o",
         facecolors="white" if method == "tads" else "none",
         edgecolors=np.array(list(CALL_COLOURS.values()))[(changed * (1 + which)).astype(int)],
@@ -91,7 +95,7 @@ def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[
     pictures = {
         "reference": style.paint(view.reference, limit),
         "perturbed": style.paint(view.perturbed, limit),
-        f"difference, d = {change:g}": style.paint(
+        f"difference, d = {style.number(change)}": style.paint(
             view.difference, change, style.DIFFERENCE_COLOURS
         ),
     }
@@ -102,7 +106,7 @@ def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[
         page.map(left, maps_top, _SIDE, pixels, span, "x" if k else "xy")
         for detail in (each for each in details if each.method in CALL_METHODS):
             calls = detail.values[detail.values[:, 0] == k]
-            draw_calls(page, left, maps_top, _SIDE / span.n_bins, calls, detail.method)
+            draw_calls(page, left, maps_top, _SIDE, span.n_bins, calls, detail.method)
     for k, detail in enumerate(each for each in details if each.method in _TRACK_NAMES):
         left, y = _LEFT + k % 3 * _STEP, maps_top + _SIDE + 0.5 + k // 3 * (_TRACK + 0.22)
         page.text(left, y - 0.08, _TRACK_NAMES[detail.method], size=7)
@@ -123,7 +127,7 @@ def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[
     ends = bars + 0.008 * pair.scores["percentile"].fillna(0)
     page.canvas.hlines(ys, bars, ends, [colours[m] for m in pair.scores.index], linewidth=7)
     for y, score in zip(ys, pair.scores["score"], strict=True):
-        page.text(bars + 0.85, y, "missing" if np.isnan(score) else f"{score:.3g}", size=7)
+        page.text(bars + 0.85, y, "missing" if np.isnan(score) else style.number(score), size=7)
 
 
 def _draw(title: str, pairs: list[Shown], colours: dict[str, str]) -> Page:

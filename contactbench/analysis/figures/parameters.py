@@ -24,7 +24,9 @@ _HEADINGS = {
 
 def _heading(detail: Detail) -> str:
     varied = ", ".join(f"{k.removesuffix('_bins')} {v}" for k, v in detail.varied.items())
-    return f"{varied}\nscore " + ("undefined" if np.isnan(detail.score) else f"{detail.score:.2g}")
+    return f"{varied}\nscore " + (
+        "undefined" if np.isnan(detail.score) else style.number(detail.score, 2)
+    )
 
 
 def _draw(title: str, view: View, span: Span) -> Page:
@@ -37,7 +39,7 @@ def _draw(title: str, view: View, span: Span) -> Page:
         details = [each for each in view.details if each.method == method and each.varied]
         is_call = method in CALL_METHODS
         start, top = (_LEFT + 3 * m * _STEP, 0) if is_call else (_LEFT, tracks_top + (m - 2) * 1.35)
-        page.text(start, top + 0.08, f"{_HEADINGS[method]} ({method})", size=9)
+        page.text(start, top + 0.08, _HEADINGS[method], size=9)
         for k, detail in enumerate(details):
             left = start + (k % 3 if is_call else k) * _STEP
             y = top + 0.5 + is_call * (k // 3) * row_height
@@ -52,7 +54,7 @@ def _draw(title: str, view: View, span: Span) -> Page:
             calls[:, 1:3] += (method == "tads") * span.n_bins * np.array([-0.025, 0.025])
             below = calls[:, 0] == 1
             calls[below, 1:3] = calls[below, 2:0:-1]
-            pairs.draw_calls(page, left, y, _SIDE / span.n_bins, calls, method)
+            pairs.draw_calls(page, left, y, _SIDE, span.n_bins, calls, method)
     top = page.height - 0.42
     page.contact_bar(_LEFT, top, limit)
     page.text(_LEFT + 2, top + 0.08, "Reference above the diagonal, perturbed below. Calls:")

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from contactbench.analysis import style
 
@@ -54,5 +53,7 @@ def draw_points(
         if axis in logarithmic:
             style.log_scale(ax, axis)
         else:
-            getattr(ax, f"{axis}axis").set(major_locator=MaxNLocator(4), major_formatter="{x:g}")
+            getattr(ax, f"{axis}axis").set(
+                major_locator=style.round_ticks(4), major_formatter=style.tick_label
+            )
     return points
