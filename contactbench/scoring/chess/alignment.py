@@ -103,17 +103,22 @@ def align(
     return take_bins(x, x_bins), take_bins(y, y_bins)
 
 
-def compare_windows(
-    x: Matrix, y: Matrix, flip: bool = False, settings: ChessSettings = DEFAULTS
-) -> Comparison:
-    """CHESS's scores for two O/E windows of any sizes; raises `Rejected` if there are none."""
-    x, y = align(x, y, flip, settings)
+def aligned_ssim(x: Matrix, y: Matrix, settings: ChessSettings = DEFAULTS) -> float:
     width = square_width(len(x), settings.relative_windowsize, settings.absolute_windowsize)
     if width > len(x):
         raise Rejected(f"too small: {len(x)} bins are left, and ssim's squares are {width} wide")
     similarity = ssim(x, y, width, settings.data_range)
     if np.isnan(similarity):
         raise Rejected("no contacts: both windows are constant")
+    return similarity
+
+
+def compare_windows(
+    x: Matrix, y: Matrix, flip: bool = False, settings: ChessSettings = DEFAULTS
+) -> Comparison:
+    """CHESS's scores for two O/E windows of any sizes; raises `Rejected` if there are none."""
+    x, y = align(x, y, flip, settings)
+    similarity = aligned_ssim(x, y, settings)
     filled = np.count_nonzero(x == settings.fill) + np.count_nonzero(y == settings.fill)
     return Comparison(similarity, signal_to_noise(x, y), len(x), filled / (2 * x.size))
 

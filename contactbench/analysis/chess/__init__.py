@@ -1,0 +1,1 @@
+"""What is made of CHESS results: corrected p-values, tests, clusters and figures."""

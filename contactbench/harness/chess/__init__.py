@@ -1,0 +1,1 @@
+"""The CHESS commands, as Python functions."""

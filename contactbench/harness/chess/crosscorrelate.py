@@ -1,0 +1,130 @@
+"""`chess crosscorrelate`: clusters of extracted features."""
+
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from contactbench.analysis.chess.clusters import Matrix, cluster, correlation_matrix, standardise
+from contactbench.analysis.chess.figures import draw_clusters, draw_elbow
+from contactbench.analysis.sections import Plot
+from contactbench.errors import InputError
+from contactbench.harness.analyze import save_plot
+from contactbench.harness.chess.tables import File, Pair, output_path, read_pairs, write_rows
+from contactbench.harness.console import say
+from contactbench.perturbations.text import read_lines, read_table, refuse_rows, whole_numbers
+
+MAX_FEATURES = 10_000
+_NO_SHAPE = "not known"
+
+
+def chess_crosscorrelate(
+    features: File,
+    pairs: File,
+    out: File,
+    *,
+    normalize: bool = False,
+    clusters: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Write the correlations and clusters in `out`; return each feature's `cluster`."""
+    path, folder = Path(features), Path(out)
+    tag, listed = path.stem.partition("_")[0], {pair.id: pair for pair in read_pairs(pairs)}
+    if seed < 0:
+        raise InputError(f"--seed is {seed}; it must be 0 or more.")
+    table, patches, turned = _read_features(path)
+    refuse_rows(table, ~table["ID"].isin(listed), "ID", path, f"is not a pair of {pairs}")
+    output_path(folder / f"clusters_{tag}.tsv", [features, pairs])
+
+    compared = list(map(standardise, patches)) if normalize else patches
+    # Read backwards, a turned patch flips sideways, and an upright one about its other diagonal.
+    mirrored = [patch[:, ::-1] if turned else patch[::-1, ::-1].T for patch in compared]
+    correlations = correlation_matrix(compared, mirrored)
+    table["cluster"], sums_of_squares = cluster(correlations, clusters, seed)
+    summary = pd.DataFrame([_describe(*group) for group in table.groupby("cluster")])
+
+    cells = ([value if value == value else "" for value in row.tolist()] for row in correlations)
+    named = ([name, *row] for name, row in zip(table["feature"], cells, strict=True))
+    write_rows(
+        folder / f"correlation_dataframe_{tag}.csv", chain([["", *table["feature"]]], named), ","
+    )
+    write_rows(
+        folder / f"subregions_{len(summary)}_clusters_{tag}.tsv",
+        ((f"Cluster {r.cluster}", _label(listed[r.ID]), r.feature) for r in table.itertuples()),
+    )
+
+    by_line, members = dict(zip(table.index, patches, strict=True)), {}
+    for row in summary.itertuples():
+        shape = "" if row.shape == _NO_SHAPE else f", {row.shape_share:.0%} {row.shape}"
+        description = f"Cluster {row.cluster}: {row.n_features} features{shape}"
+        names = table.loc[table["cluster"] == row.cluster, "feature"]
+        members[description] = {str(name): by_line[line] for line, name in names.items()}
+        say(f"result: {description}")
+    curve = pd.DataFrame(enumerate(sums_of_squares, 1), columns=["k", "sum_of_squares"])
+    footer = f"Features: {path.name}. Correlation: {'normalised' if normalize else 'raw'}."
+    save_plot(
+        folder / f"Elbow_index_{tag}",
+        Plot("crosscorrelate", partial(draw_elbow, sums_of_squares, len(summary)), curve),
+        footer,
+    )
+    save_plot(
+        folder / f"clusters_{tag}",
+        Plot("crosscorrelate", partial(draw_clusters, dict(list(members.items())[:20])), summary),
+        footer,
+    )
+    return table[["ID", "feature", "shape", "cluster"]].reset_index(drop=True)
+
+
+def _read_features(path: Path) -> tuple[pd.DataFrame, list[Matrix], bool]:
+    """Our table, or the original's comma-separated rows, whose patches are turned by 45 degrees."""
+    first = next(read_lines(path), "")
+    turned = "\t" not in first and "n_rows" not in first
+    if turned:
+        rows = {k: line.strip().split(",", 6) for k, line in enumerate(read_lines(path), 1)}
+        names = ["ID", "feature", "xmin", "xmax", "ymin", "ymax", "values"]
+        cells = {line: (row + [""] * 7)[:7] for line, row in rows.items() if any(row)}
+        table = pd.DataFrame(list(cells.values()), list(cells), names, dtype=str).assign(
+            shape=_NO_SHAPE
+        )
+        heights, widths = (
+            whole_numbers(table, f"{axis}max", path) - whole_numbers(table, f"{axis}min", path)
+            for axis in "yx"
+        )
+    else:
+        table = read_table(path, ["ID", "feature", "shape", "n_rows", "n_columns", "values"])
+        heights, widths = (whole_numbers(table, name, path) for name in ("n_rows", "n_columns"))
+    if not 0 < len(table) <= MAX_FEATURES:
+        raise InputError(
+            f"{path} has {len(table):,} features; clustering takes 1 to {MAX_FEATURES:,}, so "
+            f"extract from {'fewer' if len(table) else 'other'} pairs."
+        )
+    table["feature"] = whole_numbers(table, "feature", path)
+    patches = []
+    for line, text, height, width in zip(
+        table.index, table["values"], heights, widths, strict=True
+    ):
+        try:
+            patches.append(np.nan_to_num(np.array(text.split(","), float).reshape(height, width)))
+        except ValueError as error:
+            raise InputError(
+                f"{path} line {line} does not hold the {height} x {width} values of its box; run "
+                "`contactbench chess extract` again."
+            ) from error
+    return table, patches, turned
+
+
+def _describe(number: int, members: pd.DataFrame) -> dict[str, object]:
+    shares = members["shape"].value_counts(normalize=True)
+    counts = {
+        f"n_{name}_like": int((members["shape"] == f"{name}-like").sum())
+        for name in ("domain", "loop", "stripe")
+    }
+    described = {"shape": shares.index[0], "shape_share": shares.iloc[0]}
+    return {"cluster": number, "n_features": len(members)} | described | counts
+
+
+def _label(pair: Pair) -> str:
+    """The original's way to name a pair, 1-based as genome browsers are."""
+    return "-".join(f"{r.chrom}:{r.start + 1}-{r.end}:{r.strand}" for r in pair[1:])

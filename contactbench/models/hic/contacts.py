@@ -1,0 +1,194 @@
+"""What every Hi-C file offers, whatever its format: bins, weights, and pixels near the diagonal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contactbench.errors import InputError
+from contactbench.perturbations.text import match_chromosomes
+
+Vector = NDArray[np.float64]
+Positions = NDArray[np.int64]
+
+UNBALANCED = "NONE"
+AS_GIVEN = "values as given"
+
+
+class Region(NamedTuple):
+    chrom: str
+    start: int
+    end: int
+    strand: str = "+"
+
+    def __str__(self) -> str:
+        return f"{self.chrom}:{self.start}-{self.end}"
+
+
+class Window(NamedTuple):
+    """Bins `first` to `stop` - 1 of a chromosome, which is spelled as its file spells it."""
+
+    chrom: str
+    first: int
+    stop: int
+
+    @property
+    def n_bins(self) -> int:
+        return self.stop - self.first
+
+
+class Pixels(NamedTuple):
+    """Stored pixels of one chromosome's upper triangle, sorted by row."""
+
+    rows: NDArray[np.int32]
+    columns: NDArray[np.int32]
+    values: Vector
+
+    def where(self, chosen: NDArray[np.generic] | slice) -> "Pixels":
+        return Pixels(self.rows[chosen], self.columns[chosen], self.values[chosen])
+
+    def between(self, first_row: int, stop_row: int) -> "Pixels":
+        return self.where(slice(*self.rows.searchsorted(np.array([first_row, stop_row], np.int32))))
+
+
+def join_pixels(parts: Sequence[tuple[NDArray[np.number], ...]]) -> Pixels:
+    def joined(field: int, dtype: type) -> NDArray:
+        return np.concatenate([[], *(part[field] for part in parts)], dtype=dtype, casting="unsafe")
+
+    return Pixels(joined(0, np.int32), joined(1, np.int32), joined(2, np.float64))
+
+
+class Unplaced(Exception):
+    """A region has no contacts to give. The message is `cause: detail`."""
+
+
+class ContactFile(ABC):
+    """One resolution of a Hi-C file, under one normalisation.
+
+    `bin_bp` is 0 if bins vary in size. `normalization` is None if the file has no weights and
+    the user has not asked for raw counts; such a file opens, but gives no balanced values.
+    """
+
+    is_text = False
+
+    def __init__(
+        self, path: Path, lengths: dict[str, int], bin_bp: int, normalization: str | None
+    ) -> None:
+        self.path, self.lengths, self.bin_bp = path, lengths, bin_bp
+        self.normalization = normalization
+        self.edges = cache(self._edges)
+        self.weights = cache(self._usable_weights)
+        self._spelled = cache(lambda chrom: match_chromosomes([chrom], lengths).get(chrom))
+
+    @abstractmethod
+    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+        """The stored values in these rows, on the first `n_diagonals` diagonals."""
+
+    @abstractmethod
+    def _weights(self, chrom: str) -> Vector:
+        """Factors that multiply; anything but a positive number marks a bin as missing."""
+
+    def will_read(self, n_diagonals: int) -> None:  # noqa: B027
+        """Notice of the widest band, for formats that cannot be read in part."""
+
+    def stored_expected(self, chrom: str) -> Vector | None:
+        """The file's own mean balanced contact at each distance, if it keeps one."""
+        return None
+
+    def _edges(self, chrom: str) -> tuple[Positions, Positions]:
+        """The start and end of each bin."""
+        starts = np.arange(0, self.lengths[chrom], self.bin_bp)
+        return starts, np.minimum(starts + self.bin_bp, self.lengths[chrom])
+
+    def _usable_weights(self, chrom: str) -> Vector:
+        """Balanced(i, j) = count * w_i * w_j. NaN for a bin that was filtered or has no reads."""
+        self.require_weights()
+        weights = self._weights(chrom)
+        return np.where(np.isfinite(weights) & (weights > 0), weights, np.nan)
+
+    def require_weights(self) -> None:
+        if self.normalization is None:
+            raise InputError(
+                f"{self.path} has no balancing weights at {self.bin_bp} bp, and raw counts would "
+                "compare coverage, not structure; balance it (`cooler balance`, `hictk balance`), "
+                f"or write {self.path}@{self.bin_bp}@{UNBALANCED} to use its values as they are."
+            )
+
+    def describe(self) -> str:
+        bins = f"{self.bin_bp:,} bp bins" if self.bin_bp else "bins of varying size"
+        words = {UNBALANCED: "not balanced", None: "not balanced", AS_GIVEN: AS_GIVEN}
+        weights = words.get(self.normalization, f"balanced by {self.normalization!r}")
+        return f"{self.path.name} ({bins}, {weights})"
+
+    def chromosome(self, name: str) -> str | None:
+        """This file's spelling of a chromosome, where `1` is `chr1`."""
+        return self._spelled(name)
+
+    def locate(self, region: Region) -> Window:
+        """Every bin that a region overlaps; raises `Unplaced` if there is nothing to read."""
+        chrom = self.chromosome(region.chrom)
+        if chrom is None:
+            raise Unplaced(f"unknown chromosome: {self.path.name} has no {region.chrom}")
+        starts, ends = self.edges(chrom)
+        first, stop = ends.searchsorted(region.start, "right"), starts.searchsorted(region.end)
+        if first == len(starts):
+            raise Unplaced(self.past_the_end(chrom))
+        return Window(chrom, int(first), int(stop))
+
+    def past_the_end(self, chrom: str) -> str:
+        return f"past the end: {chrom} is {self.lengths[chrom]:,} bp long in {self.path.name}"
+
+    def require_contacts(self, window: Window) -> None:
+        weights = self.weights(window.chrom)
+        if np.isnan(weights[window.first : window.stop]).all() and np.isnan(weights).all():
+            raise Unplaced(
+                f"empty chromosome: {self.path.name} has no balanced contacts on {window.chrom}"
+            )
+
+
+def require_same_assembly(one: ContactFile, other: ContactFile, chroms: Iterable[str]) -> None:
+    """Stop if a chromosome that is compared with itself has two lengths."""
+    # Text gives no lengths, only the end of the last bin, which some tools round up.
+    slack_bp = max(file.bin_bp * file.is_text for file in (one, other))
+    differing = []
+    for name in dict.fromkeys(chroms):
+        if (ours := one.chromosome(name)) and (theirs := other.chromosome(name)):
+            lengths = one.lengths[ours], other.lengths[theirs]
+            if abs(lengths[0] - lengths[1]) > slack_bp:
+                differing.append(f"{name} is {lengths[0]:,} and {lengths[1]:,} bp long")
+    if differing:
+        more = f", and {len(differing) - 3} more differ" if len(differing) > 3 else ""
+        raise InputError(
+            f"{one.path} and {other.path} are of different assemblies "
+            f"({'; '.join(differing[:3])}{more}), so the same coordinates are not the same DNA; "
+            "map both to one assembly, or give `contactbench chess sim` syntenic pairs."
+        )
+
+
+def choose_resolution(path: Path, asked_bp: int | None, available_bp: Iterable[int]) -> int:
+    available = sorted(available_bp)
+    if asked_bp is None and len(available) == 1:
+        return available[0]
+    if asked_bp is None or asked_bp not in available:
+        problem = "several resolutions" if asked_bp is None else f"no resolution of {asked_bp} bp"
+        raise InputError(
+            f"{path} has {problem}; choose from {', '.join(map(str, available))}, as in "
+            f"{path}@{min(available, default=25000)}."
+        )
+    return asked_bp
+
+
+def choose_normalization(
+    path: Path, asked: str | None, available: Sequence[str], preferred: Sequence[str]
+) -> str | None:
+    if asked is None:
+        return next((name for name in preferred if name in available), None)
+    choices = [*available, UNBALANCED]
+    for name in sorted(choices, key=lambda name: name != asked):
+        if name.upper() == asked.upper():
+            return name
+    raise InputError(f"{path} has no normalisation {asked!r}; choose from {', '.join(choices)}.")

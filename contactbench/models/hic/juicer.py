@@ -1,0 +1,129 @@
+"""Juicer files (.hic, versions 8 and 9), read through hictkpy."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import hictkpy
+import numpy as np
+
+from contactbench.errors import InputError
+from contactbench.models.hic.contacts import (
+    UNBALANCED,
+    ContactFile,
+    Pixels,
+    Vector,
+    Window,
+    choose_normalization,
+    choose_resolution,
+    join_pixels,
+)
+
+_PREFERRED = ("KR", "SCALE", "ICE", "GW_KR", "GW_SCALE", "GW_ICE", "VC", "VC_SQRT")
+_ROWS_AT_ONCE = 1024
+
+
+class JuicerFile(ContactFile):
+    def __init__(self, path: Path, resolution_bp: int | None, normalization: str | None) -> None:
+        with _reading(path):
+            available = hictkpy.MultiResFile(path).resolutions().tolist()
+            bin_bp = choose_resolution(path, resolution_bp, available)
+            self._file = hictkpy.File(path, bin_bp)
+            methods = self._file.avail_normalizations()
+        self._version = self._file.attributes()["format-version"]
+        preferred = ("SCALE", *_PREFERRED) if self._version >= 9 else _PREFERRED
+        chosen = choose_normalization(path, normalization, methods, preferred)
+        super().__init__(path, self._file.chromosomes(), bin_bp, chosen)
+
+    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+        def bins(stop: int) -> str:
+            end = min(stop * self.bin_bp, self.lengths[rows.chrom])
+            return f"{rows.chrom}\t{rows.first * self.bin_bp}\t{end}"
+
+        with _reading(self.path):
+            stored = self._file.fetch(
+                bins(rows.stop),
+                bins(rows.stop + n_diagonals),
+                count_type="float64",
+                query_type="BED",
+                diagonal_band_width=n_diagonals,
+            ).to_coo()
+        pixels = join_pixels([(stored.row + rows.first, stored.col + rows.first, stored.data)])
+        return pixels.where(pixels.rows.argsort(kind="stable"))
+
+    def _weights(self, chrom: str) -> Vector:
+        n_bins = len(self.edges(chrom)[0])
+        if self.normalization == UNBALANCED:
+            weights = np.zeros(n_bins)
+            for first in range(0, n_bins, _ROWS_AT_ONCE):
+                stored = self.pixels(Window(chrom, first, first + _ROWS_AT_ONCE), n_bins)
+                weights[stored.rows] = weights[stored.columns] = 1
+            return weights
+        earlier = list(self.lengths.values())[: list(self.lengths).index(chrom)]
+        first = sum(-(-length // self.bin_bp) for length in earlier)
+        with np.errstate(divide="ignore"):
+            return 1 / self._divisors[first : first + n_bins]
+
+    @cached_property
+    def _divisors(self) -> Vector:
+        with _reading(self.path):
+            return self._file.weights(str(self.normalization), divisive=True)
+
+    def stored_expected(self, chrom: str) -> Vector | None:
+        if self._expected is None:
+            return None
+        values, scale_factors = self._expected
+        number = list(self._file.chromosomes(include_ALL=True)).index(chrom)
+        return values / scale_factors.get(number, 1.0)
+
+    @cached_property
+    def _expected(self) -> tuple[Vector, dict[int, float]] | None:
+        """The footer's expected vector, which hictkpy does not give out, and its scale factors."""
+        with _reading(self.path), self.path.open("rb") as file:
+            footer = _Cursor(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            size, real = ("q", "f") if self._version >= 9 else ("i", "d")
+            footer.position = footer.take("4xiq")[1]
+            for _ in range(footer.take(size + "i")[1]):  # the index of matrices
+                footer.text()
+                footer.take("qi")
+            for normalised in (False, True):
+                for _ in range(footer.take("i")[0] if footer.position < len(footer.data) else 0):
+                    method = footer.text() if normalised else UNBALANCED
+                    unit, (bin_bp, n_values) = footer.text(), footer.take("i" + size)
+                    values = np.frombuffer(footer.data, f"<{real}", n_values, footer.position)
+                    footer.position += values.nbytes
+                    factors = dict(footer.take("i" + real) for _ in range(footer.take("i")[0]))
+                    if n_values and (method, unit, bin_bp) == (
+                        self.normalization,
+                        "BP",
+                        self.bin_bp,
+                    ):
+                        return values.astype(np.float64), factors
+        return None
+
+
+class _Cursor:
+    def __init__(self, data: mmap.mmap) -> None:
+        self.data, self.position = data, 0
+
+    def take(self, layout: str) -> tuple:
+        values = struct.unpack_from(f"<{layout}", self.data, self.position)
+        self.position += struct.calcsize(f"<{layout}")
+        return values
+
+    def text(self) -> str:
+        start, self.position = self.position, self.data.find(b"\0", self.position) + 1
+        return self.data[start : self.position - 1].decode()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, IndexError, struct.error) as error:
+        raise InputError(
+            f"{path} is not a readable .hic ({error}); fetch it again, in case it is cut short."
+        ) from error

@@ -1,0 +1,78 @@
+"""The one way in to a Hi-C file of any format."""
+
+from os import PathLike, fspath
+from pathlib import Path
+
+import h5py
+
+from contactbench.errors import InputError
+from contactbench.models.hic.contacts import ContactFile
+from contactbench.models.hic.cool import CoolFile
+
+Source = str | PathLike[str]
+
+
+def split_source(source: Source) -> tuple[Path, str | None, list[str]]:
+    """FILE[::GROUP][@RESOLUTION][@NORMALISATION] as the file, the group and the words after @."""
+    name, suffixes = fspath(source), list[str]()
+    while True:
+        file, _, group = (name, "", "") if Path(name).is_file() else name.partition("::")
+        if Path(file).is_file():
+            group, *more = group.split("@")
+            return Path(file), group or None, [*more, *suffixes]
+        name, at, suffix = name.rpartition("@")
+        if not at:
+            raise InputError(f"{fspath(source)} is not a file; check the path.")
+        suffixes.insert(0, suffix)
+
+
+def open_contacts(
+    source: Source,
+    bins: Source | None = None,
+    *,
+    resolution: int | None = None,
+    normalization: str | None = None,
+) -> ContactFile:
+    """Open a .cool, .mcool or .hic file, or sparse text with the BED of its `bins`.
+
+    `source` may end in `@25000`, `@25000@VC`, `@NONE` or `::resolutions/25000`, which take
+    precedence over `resolution` and `normalization`. The format is told from the content.
+    """
+    path, group, suffixes = split_source(source)
+    resolution = None if group else resolution
+    for suffix in suffixes:
+        if suffix[:1].isdigit():
+            resolution = base_pairs(suffix, f"the resolution of {path}")
+        else:
+            normalization = suffix
+    if h5py.is_hdf5(path):
+        return CoolFile(path, group, resolution, normalization)
+    with path.open("rb") as file:
+        is_juicer = file.read(4) == b"HIC\0"
+    if is_juicer:
+        from contactbench.models.hic.juicer import JuicerFile
+
+        return JuicerFile(path, resolution, normalization)
+    if path.suffix.lower() in (".cool", ".mcool", ".hic"):
+        raise InputError(
+            f"{path} is neither a cooler nor a Juicer file, despite its name; it may be empty or "
+            "a saved error page, so fetch it again."
+        )
+    if bins is None:
+        raise InputError(
+            f"{path} is not a .cool, .mcool or .hic file; if it is sparse text, give the BED of "
+            "its bins too (--reference-regions and --query-regions; --bins for `compare`)."
+        )
+    from contactbench.models.hic.sparse import SparseFile
+
+    return SparseFile(path, Path(bins), normalization)
+
+
+def base_pairs(length: str | int, what: str) -> int:
+    """A positive length written as 25000, 25kb or 2.5Mb."""
+    text = str(length).strip().lower().removesuffix("bp").removesuffix("b")
+    unit = {"k": 10**3, "m": 10**6}.get(text[-1:], 1)
+    digits = text[:-1] if unit > 1 else text
+    if digits.replace(".", "", unit > 1).isdecimal() and (size := round(float(digits) * unit)):
+        return size
+    raise InputError(f"{what} is {length!r}; write a positive length like 25000, 25kb or 2Mb.")
