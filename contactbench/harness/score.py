@@ -23,6 +23,7 @@ from contactbench.harness.score_columns import (
     write_scores,
 )
 from contactbench.harness.score_tables import external_columns
+from contactbench.harness.showcase import write_showcase
 from contactbench.harness.store import Pairs, open_pairs
 from contactbench.harness.workers import Workers
 from contactbench.scoring.catalogue import settings_name
@@ -91,7 +92,7 @@ def score(
         if columns:
             chosen = _to_remember(earlier, choice, results, columns) | {"maps": pairs.digest}
             table = write_scores(run, pairs.table, columns, chosen)
-            _write_showcase(run)
+            write_showcase(run)
     _report(columns, results.failures)
     return table
 
@@ -111,7 +112,7 @@ def score_store(
     earlier = read_manifest(RunFolder(Path(folder)) if folder else None)
     choice = _choose(earlier, scorers, None)
     with open_pairs(store) as pairs, open_cache(pairs) as cache:
-        _refuse_labels(pairs, choice.entries)
+        _refuse_labels(list(pairs.table), choice.entries)
         results = _run(pairs, choice, cache, _workers(workers), strict=False)
         _report(results.columns, results.failures)
         return score_table(pairs.table, results.columns)
@@ -120,8 +121,8 @@ def score_store(
 def check_scorers(
     scorers: Scorers = (), score_settings: str | int | None = None, labels: Iterable[str] = ()
 ) -> None:
-    """Raise now whatever `score` would raise about these, before any maps are made."""
-    _choose(read_manifest(None), scorers, score_settings)
+    """Raise now whatever `score` would about these, on a pair table with the columns `labels`."""
+    _refuse_labels(list(labels), _choose(read_manifest(None), scorers, score_settings).entries)
 
 
 def _paths(given: Location | Iterable[Location]) -> list[str]:
@@ -158,7 +159,7 @@ def _joined_columns(
             if name in entries or name in STATISTICS:
                 raise name_clash(name, table, entries.get(name, {}))
             columns[name], entries[name] = column, column.about
-    _refuse_labels(pairs, entries)
+    _refuse_labels(list(pairs.table), entries)
 
     orphans = {
         name: entry
@@ -172,11 +173,11 @@ def _joined_columns(
     return kept | columns
 
 
-def _refuse_labels(pairs: Pairs, entries: Mapping[str, dict[str, Any]]) -> None:
-    for name in filter(entries.__contains__, pairs.table.columns):
+def _refuse_labels(labels: list[str], entries: Mapping[str, dict[str, Any]]) -> None:
+    for name in filter(entries.__contains__, labels):
         if entries[name]["source"]:
             raise name_clash(name, entries[name]["source"], {"role": "label"})
-    for name in filter({*entries, *STATISTICS}.__contains__, pairs.table.columns):
+    for name in filter({*entries, *STATISTICS}.__contains__, labels):
         raise InputError(
             f"the pair table has a column {name!r}, which is the name of a built-in score; rename "
             "it in your input."
@@ -208,15 +209,6 @@ def _to_remember(
         "scorers": specs + [spec for spec in choice.lost_specs if spec in sources],
         "tables": list(dict.fromkeys(tables)),
     }
-
-
-def _write_showcase(run: RunFolder) -> None:
-    try:
-        from contactbench.harness.showcase import write_showcase
-    except ModuleNotFoundError:
-        return
-
-    write_showcase(run)
 
 
 def _report(columns: Mapping[str, Column], failures: Mapping[str, str]) -> None:

@@ -23,8 +23,9 @@ Flags = NDArray[np.bool_]
 POOL_SIZE = 1000
 FEWEST_BACKGROUND_MAPS = 20
 
-_REFERENCE_VALUES, _POOL_VALUES = 26_000_000, 6_500_000  # held at once: 256 and 64 Akita maps
+_REFERENCE_VALUES, _POOL_VALUES = 30_200_000, 6_500_000  # held at once: 300 and 64 Akita maps
 _TIE = 1e-11  # the pair's own ssim is summed in another order, and a tie must survive that
+_HUGE = 1e300
 _MOMENTS = _X, _Y, _XX, _YY, _XY = range(5)
 
 # The four squares of an even matrix from its parts; the two off the diagonal are equal.
@@ -35,7 +36,7 @@ _EVEN_SHARES = np.array([0.25, 0.25, 0.5])
 
 def references_per_block(n_bins: int) -> int:
     """How many references to give `background_ssims` at once, for memory to stay fixed."""
-    return int(np.clip(_REFERENCE_VALUES // packed_size(n_bins), 1, 256))
+    return int(np.clip(_REFERENCE_VALUES // packed_size(n_bins), 1, 300))
 
 
 def background_ssims(
@@ -87,9 +88,8 @@ class _Windows:
         gaps = []
         for k, name in enumerate(maps):
             excess, present, unmappable = self.excess[k], self.present[k], self.unmappable[k]
-            excess[:] = read(name)
             with np.errstate(over="ignore"):
-                np.exp(excess, out=excess)
+                np.exp(read(name), out=excess, dtype=np.float64)
             _prepare(excess, self.first_diagonal, present, self.absent[k], unmappable)
             gaps.append(hash((present.all() or present.tobytes(), unmappable.tobytes())))
             if not unmappable.all():
@@ -203,7 +203,7 @@ def _joint_parts(
     n, start = len(kept), 0
     first, last, n_kept = n, 0, 0
     sum_x = sum_y = sum_xx = sum_yy = sum_xy = n_used = 0.0
-    low, high = 1e300, -1e300
+    low, high = _HUGE, -_HUGE
     for i in range(n):
         stop = start + max(n - i - first_diagonal, 0)
         if kept[i]:
@@ -211,14 +211,14 @@ def _joint_parts(
             row_x, row_y, columns = x[start:stop], y[start:stop], kept[i + first_diagonal :]
             in_x, in_y = x_present[start:stop], y_present[start:stop]
             for k in range(len(row_x)):
-                used = in_x[k] & in_y[k] & columns[k]
+                used = np.float64(in_x[k]) * np.float64(in_y[k]) * np.float64(columns[k])
                 weight = (2.0 if k + first_diagonal else 1.0) * used
                 a, b = row_x[k], row_y[k]
                 sum_x, sum_y, n_used = sum_x + weight * a, sum_y + weight * b, n_used + weight
                 sum_xx, sum_yy = sum_xx + weight * a * a, sum_yy + weight * b * b
                 sum_xy += weight * a * b
-                low = min(low, min(a, b) if used else 1e300)
-                high = max(high, max(a, b) if used else -1e300)
+                out_of_play = _HUGE * (1 - used)  # arithmetic, since a branch stops vectorising
+                low, high = min(low, min(a, b) + out_of_play), max(high, max(a, b) - out_of_play)
         start = stop
     has_fill = n_used < n_kept * n_kept
     extent[0], extent[1] = (min(low, 0.0), max(high, 0.0)) if has_fill else (low, high)

@@ -4,6 +4,8 @@ The first `n_single` values count once and the rest twice, which lets the upper 
 a whole symmetric map. With `n_single` 0 that is the ordinary statistic.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,14 +29,19 @@ def linear_correlation(x: Track, y: Track, n_single: int = 0) -> float:
     """Pearson's r, over the positions that are NaN in neither."""
     x, y = _present(x, y, least=2)
     _refuse_constant(x, y)
-    return _correlation(x, y, n_single)
+    return _bounded(_correlation(x, y, n_single))
 
 
 def rank_correlation(x: Track, y: Track, n_single: int = 0) -> float:
     """Spearman's rho, over the positions that are NaN in neither. Ties get their mean rank."""
     x, y = _present(x, y, least=2)
     _refuse_constant(x, y)
-    return _correlation(frozen(_ranks(x, n_single)), frozen(_ranks(y, n_single)), n_single)
+    return _bounded(_correlation(_ranks(x, n_single), _ranks(y, n_single), n_single))
+
+
+def _bounded(correlation: float) -> float:
+    """Within rounding of 1 or -1 is exactly that, so that identical maps score exactly 0."""
+    return math.copysign(1, correlation) if abs(correlation) > 1 - 1e-15 else correlation
 
 
 def _present(x: Track, y: Track, least: int) -> tuple[Track, Track]:
@@ -88,7 +95,7 @@ def _correlation(x: Track, y: Track, n_single: int) -> float:
         xx += weight * (dx * dx)
         yy += weight * (dy * dy)
         xy += weight * (dx * dy)
-    return max(-1.0, min(1.0, xy / np.sqrt(xx * yy)))
+    return xy / np.sqrt(xx * yy)
 
 
 @shared
@@ -119,13 +126,12 @@ def _write_keys(bits: NDArray[np.uint64], position_bits: int, keys: NDArray[np.u
 @kernel
 def _strip_keys(keys: NDArray[np.uint64], position_bits: int, values: Track) -> bool:
     """Leave only the positions, and say whether they put the values in order."""
-    in_order, previous = True, np.uint64(0)
+    in_order = True
+    for k in range(len(keys) - 1):
+        if keys[k] ^ keys[k + 1] <= position_bits:
+            in_order &= values[keys[k] & position_bits] <= values[keys[k + 1] & position_bits]
     for k in range(len(keys)):
-        key = keys[k]
-        keys[k] = key & position_bits
-        if k and key ^ previous <= position_bits:
-            in_order &= values[previous & position_bits] <= values[key & position_bits]
-        previous = key
+        keys[k] &= position_bits
     return in_order
 
 

@@ -78,7 +78,9 @@ class Scorer:
         if name not in known:
             choices = f"Choose from {', '.join(known)}" if known else "It takes none"
             raise InputError(f"{self.name} has no parameter {name!r}. {choices}.")
-        if isinstance(known[name], numbers.Real) and not isinstance(value, numbers.Real | None):
+        default = {**self._track_defaults, **self._own_defaults}[name]
+        fits = isinstance(value, numbers.Real) or (value is None and not self.is_built_in)
+        if isinstance(default, numbers.Real) and not fits:
             raise InputError(f"{self.name}: {name} is {value!r}, but must be a number.")
 
     @cached_property

@@ -113,26 +113,37 @@ def _mark_loops(
     ratios: Map, areas: NDArray[np.bool_], thresholds: Track, is_loop: NDArray[np.bool_]
 ) -> None:
     n, w = len(ratios), areas.shape[1] // 2
-    highest, lowest = np.empty(n), np.empty(n)  # of each column, over the window's rows
+    is_peak = np.zeros(n, np.bool_)
     for i in range(w, n - 3 * w - 1):
-        first = i + w + 1
-        for row in range(i - w, i + w + 1):
-            values = ratios[row, first:]
-            for k in range(len(values)):
-                is_first = row == i - w
-                highest[k] = values[k] if is_first or values[k] > highest[k] else highest[k]
-                lowest[k] = values[k] if is_first or values[k] < lowest[k] else lowest[k]
-        values = ratios[i, first + w : n - w]
-        for k in range(len(values)):
-            if values[k] < highest[k + w]:
+        first, count = i + 2 * w + 1, n - 3 * w - 1 - i
+        above, row, below = ratios[i - 1, first:], ratios[i, first - 1 :], ratios[i + 1, first:]
+        for k in range(count):  # a quick test against four neighbours leaves few candidates
+            value = row[k + 1]
+            in_row = (value >= row[k]) & (value >= row[k + 2])
+            is_peak[k] = in_row & (value >= above[k]) & (value >= below[k])
+        last_flat = -2
+        for k in range(count):
+            if not is_peak[k]:
                 continue
-            top = bottom = values[k]
-            for column in range(k, k + 2 * w + 1):
-                top, bottom = max(top, highest[column]), min(bottom, lowest[column])
-            # In a flat window every ratio is 1, and a flat map would be all candidates.
-            if top == values[k] and (bottom < top or thresholds[0] < 1):
-                window = ratios[i - w : i + w + 1, first + k : first + k + 2 * w + 1]
-                is_loop[i, first + k + w] = _stands_out(window, areas, thresholds)
+            window = ratios[i - w : i + w + 1, first + k - w : first + k + w + 1]
+            # Along a flat stretch only the window's last column is new.
+            is_highest, is_flat = _survey(window, row[k + 1], 2 * w if last_flat == k - 1 else 0)
+            if is_flat:
+                last_flat = k
+            if is_highest and not (is_flat and thresholds[0] >= 1):  # flat: every ratio is 1
+                is_loop[i, first + k] = _stands_out(window, areas, thresholds)
+
+
+@kernel
+def _survey(window: Map, value: float, first_column: int) -> tuple[bool, bool]:
+    """Whether no pixel exceeds the value, and whether all equal it."""
+    is_flat = True
+    for j in range(first_column, len(window)):
+        for i in range(len(window)):
+            if window[i, j] > value:
+                return False, False
+            is_flat &= window[i, j] == value
+    return True, is_flat
 
 
 @kernel

@@ -90,7 +90,7 @@ def signal_to_noise(x: Map, y: Map) -> float:
     for j in range(n):
         inside[j + _REACH] = 1.0
     recent = np.zeros((side, n + 2 * _REACH))  # row r of x - y is at r % side
-    weights = np.zeros(side)
+    weights, ratios = np.zeros(side), np.zeros(n)
     means, spreads = np.zeros(n + 2 * _REACH), np.zeros(n + 2 * _REACH)
     total = count = 0.0
     for i in range(-_REACH, n):
@@ -105,8 +105,11 @@ def signal_to_noise(x: Map, y: Map) -> float:
         if i >= 0:
             height = min(i, _REACH) + min(n - 1 - i, _REACH) + 1.0
             _column_moments(recent, weights, i % side, start, height, means, spreads)
-            row_total, row_count = _row_ratios(means[i:], spreads[i:], inside[i:], height)
-            total, count = total + row_total, count + row_count
+            _row_ratios(means[i:], spreads[i:], inside[i:], height, ratios[: n - i])
+            for j in range(n - i):
+                defined, copies = not np.isnan(ratios[j]), 2.0 if j else 1.0
+                total += copies * (ratios[j] if defined else 0.0)
+                count += copies * defined
     return total / count
 
 
@@ -126,9 +129,8 @@ def _column_moments(
 
 
 @summing_kernel
-def _row_ratios(means: Track, spreads: Track, inside: Track, height: float) -> tuple[float, float]:
-    total = count = 0.0
-    for j in range(len(means) - 2 * _REACH):
+def _row_ratios(means: Track, spreads: Track, inside: Track, height: float, ratios: Track) -> None:
+    for j in range(len(ratios)):
         centre, width, shift, within, between = means[j + _REACH], 0.0, 0.0, 0.0, 0.0
         for c in range(NEIGHBOURHOOD_BINS):
             width += inside[j + c]
@@ -137,8 +139,4 @@ def _row_ratios(means: Track, spreads: Track, inside: Track, height: float) -> t
         mean = centre + shift / width
         for c in range(NEIGHBOURHOOD_BINS):
             between += inside[j + c] * (means[j + c] - mean) ** 2
-        ratio = abs(mean) * width * height / (within + height * between)
-        copies = 2.0 if j else 1.0
-        total += copies * ratio if ratio == ratio else 0.0
-        count += copies if ratio == ratio else 0.0
-    return total, count
+        ratios[j] = abs(mean) * width * height / (within + height * between)

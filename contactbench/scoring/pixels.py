@@ -55,7 +55,14 @@ def enrichment(contacts: Map) -> Map:
     """Observed/expected, 0 where missing."""
     with np.errstate(over="ignore"):
         ratios = np.exp(contacts)
-    return np.fmax(ratios, 0, out=ratios)
+    _zero_missing(ratios.ravel())
+    return ratios
+
+
+@kernel
+def _zero_missing(values: Track) -> None:
+    for k in range(len(values)):
+        values[k] = 0.0 if np.isnan(values[k]) else values[k]
 
 
 @shared
@@ -81,6 +88,8 @@ def resized(contacts: Map, n_bins: int | None) -> Map:
     if n_bins is None:
         return contacts
     n_bins, last = require_bins("resize_bins", n_bins, most=MAX_BINS), len(contacts) - 1
+    if n_bins == len(contacts):
+        return contacts
     centres = np.abs((np.arange(n_bins) + 0.5) * (len(contacts) / n_bins) - 0.5)
     before = centres.astype(np.uint64)
     after = np.where(before < last, before + 1, max(last - 1, 0))

@@ -25,7 +25,9 @@ from contactbench.scoring.sources import import_afresh, importing_from
 
 ScorerLike = str | PathLike[str] | Scorer
 
-_SPEC = re.compile(r"(?P<source>.*?)(:(?P<name>\w[\w.-]*))?(\[(?P<parameters>[^/\\]*)\])?", re.S)
+_SPEC = re.compile(
+    r"(?P<source>.*?)(:(?P<name>\w[\w.-]*))?(\[(?P<parameters>\s*\w+\s*=.*|[^\[\]]*)\])?", re.S
+)
 
 
 class NotFound(InputError):

@@ -5,11 +5,13 @@ import numpy as np
 from contactbench.maps import Map, Track
 from contactbench.scoring.compiled import summing_kernel
 
-# The vector's error is at most the residual over the gap to the next eigenvalue. A residual near
-# rounding is therefore as good as a full decomposition, however small the gap: close eigenvalues
-# only take more steps.
-_RESIDUAL = 1e-13
-_FIRST_TEST_STEP = 8
+# The vector's error is at most the residual over the gap to the next eigenvalue. Close eigenvalues
+# only take more steps: the residual stays as large as their gap until they are told apart, and
+# once it is down to rounding a full decomposition would do no better.
+_ERROR, _ROUNDING = 1e-10, 1e-13
+
+# Testing is dearer than stepping, so the next test waits for longer the more digits are wanting.
+_FIRST_TEST_STEP, _PATIENCE_DIGITS = 9, 20
 
 
 def first_component_scores(matrix: Map) -> Track:
@@ -28,13 +30,17 @@ def first_component_scores(matrix: Map) -> Track:
         _multiply(matrix, means, basis[step - 1], scores, image)
         alphas[step - 1], betas[step - 1] = _orthogonalise(image, basis[:step])
         beta = betas[step - 1]
-        exhausted = step == n or not beta > _RESIDUAL * alphas[0]
+        exhausted = step == n or not beta > _ROUNDING * alphas[0]
         if exhausted or step == test_step:
             tridiagonal = np.diag(alphas[:step]) + np.diag(betas[: step - 1], -1)
             eigenvalues, vectors = np.linalg.eigh(tridiagonal)
-            if exhausted or beta * abs(vectors[-1, -1]) <= _RESIDUAL * eigenvalues[-1]:
+            if exhausted:
                 break
-            test_step += max(2, step // 5)
+            enough = max(_ERROR * (eigenvalues[-1] - eigenvalues[-2]), _ROUNDING * eigenvalues[-1])
+            excess = beta * abs(vectors[-1, -1]) / enough
+            if not excess > 1:
+                break
+            test_step += 1 + int(np.log10(excess) * step / _PATIENCE_DIGITS)
         basis[step] = image / beta
     component = np.einsum("k,kj->j", vectors[:, -1], basis[:step])
     component *= np.sign(component[np.abs(component).argmax()])

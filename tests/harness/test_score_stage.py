@@ -80,7 +80,7 @@ def make_store(folder, seed=0):
 
 @pytest.fixture(autouse=True)
 def no_showcase(monkeypatch):
-    monkeypatch.setattr(stage, "_write_showcase", lambda run: None)
+    monkeypatch.setattr(stage, "write_showcase", lambda run: None)
 
 
 @pytest.fixture(scope="module")
@@ -323,7 +323,8 @@ def test_a_damaged_cache_is_rebuilt(run, scored, damage):
 def test_a_killed_run_keeps_its_finished_batches(run, plug_in, calls, tmp_path):
     """The plug-in stalls in the second batch, for as long as `stall` exists."""
     stall = tmp_path / "stall"
-    wait = f"while os.path.exists({str(stall)!r}) and os.path.getsize({str(tmp_path / 'calls')!r}) > 70:"
+    counted = str(tmp_path / "calls")
+    wait = f"while os.path.exists({str(stall)!r}) and os.path.getsize({counted!r}) > 70:"
     file = plug_in(PEAK.replace("return", f"{wait} time.sleep(0.05)\n    return"))
     stall.touch()
     cache = run / "maps.scores.sqlite"
@@ -345,7 +346,8 @@ def test_a_killed_run_keeps_its_finished_batches(run, plug_in, calls, tmp_path):
     "text",
     [
         "id\tframe\tin R\n000\tshifted\t0.25\n001\taligned\t1.5\n002\taligned\tNA\n",
-        '\ufeff"","ID","Frame","gene","in R"\r\n"1","001","aligned","a",1.5\r\n"2","000","shifted","b",.25',
+        '\ufeff"","ID","Frame","gene","in R"\r\n'
+        '"1","001","aligned","a",1.5\r\n"2","000","shifted","b",.25',
         "id;frame;cell_type;chrom;in R\n000;shifted;NA;1;0,25\n001;aligned;NA;1;1,5\nx;y;NA;1;3\n",
     ],
 )

@@ -60,7 +60,9 @@ def resized(m, n_bins):
 def insulation(m, w=10):
     track = np.full(len(m), np.nan)
     for i in range(w + 1, len(m) - w):
-        track[i] = np.log2(np.nanmean(np.exp(m[i - w - 1 : i - 1, i + 1 : i + w + 1])))
+        square = np.exp(m[i - w - 1 : i - 1, i + 1 : i + w + 1])
+        present = square[~np.isnan(square)]  # nanmean would round equal sets of pixels differently
+        track[i] = np.log2(present.mean()) if present.size else np.nan
     return track
 
 

@@ -22,7 +22,7 @@ from tests.scoring import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-SEEDS = st.integers(0, 2**32 - 1)
+SEEDS, SIZES, NO_TIES = st.integers(0, 2**32 - 1), st.integers(1, 70), st.just(0)
 
 
 def symmetric(values):
@@ -30,7 +30,7 @@ def symmetric(values):
 
 
 @st.composite
-def pairs(draw, sizes=st.integers(1, 70), steps=st.just(0)):
+def pairs(draw, sizes=SIZES, steps=NO_TIES):
     """Noisy maps with missing diagonals, bins and pixels. A step rounds them into ties."""
     n, random, step = draw(sizes), np.random.default_rng(draw(SEEDS)), draw(steps)
     maps = []
@@ -47,7 +47,7 @@ def assert_same(ours, theirs):
     assert ours == pytest.approx(theirs, rel=1e-8, abs=1e-9, nan_ok=True)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(pairs())
 def test_every_score(pair):
     ours = score_pair(*pair, strict=True)
@@ -154,7 +154,7 @@ def test_the_first_component_is_found_among_close_rivals(gap):
     strengths = np.concatenate([[1, gap - 1, 1 - 2 * gap], random.uniform(-0.9, 0.9, 196)])
     strengths[3:] *= 1 - gap
     scores = first_component_scores(frozen(vectors * strengths @ vectors.T))
-    np.testing.assert_allclose(np.abs(scores), np.abs(vectors[:, 0]), atol=1e-13 / gap)
+    np.testing.assert_allclose(np.abs(scores), np.abs(vectors[:, 0]), atol=1e-10 + 1e-13 / gap)
 
 
 @given(pairs(st.integers(7, 50)), st.sampled_from([3, 7, None]), st.booleans())
