@@ -84,7 +84,7 @@ def _fetch(
         else:
             raise DownloadError(
                 f"could not fetch {name} ({'; '.join(faults)}). Put the file in {path.parent}, "
-                f"give your own with {option}, or point CONTACTBENCH_MIRROR at a server that has it."
+                f"give your own with {option}, or set CONTACTBENCH_MIRROR to a server with it."
             )
     write_json(receipt, checksum(path))
     return path

@@ -18,6 +18,8 @@ class RunFolder:
         self.record_file = self.path / "run.json"
         self.perturbations = self.path / "perturbations.tsv"
         self.maps = self.path / "maps.h5"
+        self.background = self.path / "background.h5"
+        self.tracks = self.path / "tracks"
         self.scores = self.path / "scores.tsv"
         self.manifest = self.path / "scores.json"
         self.missing = self.path / "missing.tsv"

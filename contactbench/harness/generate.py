@@ -31,7 +31,7 @@ def generate_into(folder: RunFolder, settings: Settings) -> pd.DataFrame:
     genome, window_bp = find_genome(settings), find_geometry(settings).window_bp
     blacklist = blacklist_file(settings)
     identity = {
-        "source": "screen",
+        "command": "run",
         "genome_sha256": genome.sha256,
         "blacklist_sha256": blacklist and checksum(blacklist),
         "sites_sha256": settings.sites and checksum(Path(settings.sites)),

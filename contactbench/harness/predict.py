@@ -46,7 +46,7 @@ def predict_screen(
         raise InputError(f"{source} has a column {taken[0]!r}, which results use; rename it.")
     genome, window_bp = predictor.genome.open(), predictor.geometry.window_bp
     edits = check_edits(edits, genome, window_bp, source, whole=settings.frame != "shifted")
-    predict_into(folder, edits, settings, predictor, {"source": "screen"})
+    predict_into(folder, edits, settings, predictor, {"command": "run"})
 
 
 def predict_into(
@@ -59,7 +59,7 @@ def predict_into(
     """Claim the locked folder for these checked edits, record the run, and make its maps."""
     check_scorers(settings.scorer, settings.score_settings, labels=[*edits, *ADDED_COLUMNS])
     frames = predictor.frames(settings.frame)
-    made_by = {"source": identity["source"], "seed": settings.seed}
+    made_by = {"source": identity["command"], "seed": settings.seed}
     layout, windows = lay_out(edits, predictor, frames, made_by)
     settled = {**identity, **predictor.identity, "frame": frames, "seed": settings.seed}
     folder.require_same(settled)

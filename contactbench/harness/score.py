@@ -22,9 +22,11 @@ from contactbench.harness.score_columns import (
     score_table,
     write_scores,
 )
+from contactbench.harness.score_percentiles import percentile_columns
 from contactbench.harness.score_tables import external_columns
 from contactbench.harness.showcase import write_showcase
 from contactbench.harness.store import Pairs, open_pairs
+from contactbench.harness.tile_tracks import write_tile_tracks
 from contactbench.harness.workers import Workers
 from contactbench.scoring.catalogue import settings_name
 from contactbench.scoring.pair import ERROR
@@ -88,10 +90,17 @@ def score(
             columns = results.columns
             if "chess_ssim" in columns:
                 columns |= chess_statistics(pairs, columns["chess_ssim"], cache, _workers(workers))
+        if run.background.exists():
+            with open_pairs(run.background) as background, open_cache(background) as cache:
+                null = _run(background, choice, cache, _workers(workers), strict).columns
+                columns = percentile_columns(
+                    pairs.table, columns, score_table(background.table, null)
+                )
         columns |= joined
         if columns:
             chosen = _to_remember(earlier, choice, results, columns) | {"maps": pairs.digest}
             table = write_scores(run, pairs.table, columns, chosen)
+            write_tile_tracks(run, table, columns)
             write_showcase(run)
     _report(columns, results.failures)
     return table

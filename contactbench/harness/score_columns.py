@@ -35,8 +35,12 @@ def about(role: str, direction: str, family: str, description: str, **more: Any)
 def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
     """scores.json, or that of a folder that has not been scored."""
     empty = {"score_settings": None, "built_ins": True, "scorers": [], "tables": [], "columns": {}}
-    if folder is None or not folder.manifest.exists():
+    if folder is None:
         return empty
+    if not folder.manifest.exists():  # but `generate` may have recorded what to score with
+        settings = folder.record().get("settings", {}) if folder.record_file.exists() else {}
+        scorers, score_settings = settings.get("scorer", []), settings.get("score_settings")
+        return empty | {"scorers": scorers, "score_settings": score_settings}
     manifest: dict[str, Any] = read_json(folder.manifest)
     if manifest.get("version", 0) > MANIFEST_VERSION:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -119,6 +119,11 @@ class Window(NamedTuple):
         inserted = Piece(0, len(self.edit.inserted), encode(self.edit.inserted))
         pieces = (Piece(self.start, self.edit.position), inserted, Piece(self.edit.end, end))
         return Dna(self.chrom, pieces)
+
+
+def centred_start(centre: Any, window_bp: int, chrom_length: Any) -> Any:
+    """The start of the window around each centre, moved to fit its chromosome."""
+    return np.maximum(np.minimum(centre - window_bp // 2, chrom_length - window_bp), 0)
 
 
 def read_edits(path: Path) -> pd.DataFrame:

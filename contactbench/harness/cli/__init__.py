@@ -23,7 +23,7 @@ _COMMANDS = {
     "check": ("score:check", "Try out a scorer file in seconds, with no model."),
     "variants": ("own:variants", "Score the variants of a VCF, table or BED."),
     "mutagenesis": ("own:mutagenesis", "Tile a region with edits; get each score as a track."),
-    "import": ("own:import_maps", "Score maps that were predicted elsewhere."),
+    "import": ("own:import_maps", "Store maps that were predicted elsewhere."),
     "compare": ("compare:compare", "Score two measured Hi-C files, window by window."),
     "chess": ("chess:app", "CHESS, with the original's commands and flags."),
 }

@@ -47,7 +47,7 @@ _load_side = strided_load(_SIDE)
 
 _WIDTH = 48
 _NARROW = 24
-_TILES = 16  # of 4 x 4 pixels each, in flight at once
+_TILES = 8  # of 4 x 4 pixels each, in flight at once
 
 # An image holds the upper triangle row by row, after a pixel of zeros that stands for the padding
 # and one that takes the outputs that nobody wants.

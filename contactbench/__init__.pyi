@@ -1,0 +1,33 @@
+from .errors import InputError as InputError
+from .harness.analyze import analyze as analyze
+from .harness.check import check as check
+from .harness.compare import compare as compare
+from .harness.generate import generate as generate
+from .harness.importing import import_maps as import_maps
+from .harness.predict import predict as predict
+from .harness.run import run as run
+from .harness.score import score as score
+from .harness.show import show as show
+from .harness.store import open_pairs as open_pairs
+from .harness.variants import mutagenesis as mutagenesis
+from .harness.variants import score_variants as score_variants
+from .harness.workers import Workers as Workers
+from .maps import Geometry as Geometry
+from .maps import Map as Map
+from .maps import Track as Track
+from .scoring.contract import Scorer as Scorer
+from .scoring.contract import Undefined as Undefined
+from .scoring.contract import scorer as scorer
+from .scoring.features import call_boundaries as call_boundaries
+from .scoring.features import call_loops as call_loops
+from .scoring.features import compare_boundaries as compare_boundaries
+from .scoring.features import compare_loops as compare_loops
+from .scoring.pair import score_pair as score_pair
+from .scoring.tracks import decay_track as decay_track
+from .scoring.tracks import directionality_track as directionality_track
+from .scoring.tracks import dixon_track as dixon_track
+from .scoring.tracks import eigenvector_track as eigenvector_track
+from .scoring.tracks import insulation_track as insulation_track
+from .scoring.tracks import triangle_track as triangle_track
+
+__version__: str

@@ -1,0 +1,52 @@
+"""A mutagenesis run: every score as a track along the tiled region."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.ticker import FuncFormatter
+
+from contactbench.analysis import style
+from contactbench.analysis.results import Results, finding, pair_rows
+from contactbench.analysis.sections import Plot, Section
+
+_PLACE = ["chrom", "tile_start", "tile_end"]
+_WIDTH, _ROW, _GAP = 7.0, 0.42, 0.1
+
+
+def mutagenesis_section(results: Results) -> Section | None:
+    if results.provenance.get("source") != "mutagenesis":
+        return None
+    figures, findings = [], []
+    for stratum in results.strata:
+        tiles = pair_rows(stratum, stratum.labels.index, stratum.labels[_PLACE], stratum.values)
+        title = f"Effect of a {tiles['kind'].iloc[0]} at each place: {stratum.name}"
+        draw = partial(_draw, tiles, results.colours, title)
+        figures.append(Plot(results.file_name("mutagenesis", stratum), draw, tiles))
+        method = stratum.values.count().idxmax()
+        top = tiles.loc[tiles[method].idxmax(), "id"]
+        findings.append(finding(stratum, f"the tile with the highest {method} is {top}."))
+    caption = "Each tile is edited alone, in one window, and scored against the same reference."
+    return Section("Mutagenesis", caption, figures, findings=findings)
+
+
+def _draw(tiles: pd.DataFrame, colours: dict[str, str], title: str) -> style.Page:
+    left = style.label_width(colours) + 0.3
+    bottom = len(colours) * (_ROW + _GAP) - _GAP
+    page = style.Page(left + _WIDTH + 0.7, bottom + 0.35, title)
+    start, end = tiles["tile_start"].min(), tiles["tile_end"].max()
+    edges = tiles[["tile_start", "tile_end"]].to_numpy().repeat(2, axis=1).ravel()
+    for row, (method, colour) in enumerate(colours.items()):
+        top = row * (_ROW + _GAP)
+        page.text(left - 0.1, top + _ROW / 2, style.shorten(method), ha="right")
+        ax = page.axes(left, top, _WIDTH, _ROW)
+        heights = (tiles[[method]].fillna(0).to_numpy() * [0, 1, 1, 0]).ravel()
+        # The outline keeps a tile visible where it is narrower than a pixel.
+        ax.fill_between(edges, heights, color=colour, linewidth=0.4)
+        low, high = heights.min(), heights.max() or 1
+        ax.set(xlim=(start, end), ylim=(low, high * 1.05), xticks=[], yticks=[high])
+        ax.yaxis.tick_right()
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: style.number(value, 2)))
+    page.genomic_axis(
+        left, bottom, _WIDTH, style.Span(end - start, tiles["chrom"].iloc[0], start, 1)
+    )
+    return page

@@ -1,0 +1,85 @@
+"""Variants' backgrounds: random edits that are predicted once, cached, and ranked against."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from contactbench.harness.batches import fill_store
+from contactbench.harness.edit_maps import lay_out, predict_edits
+from contactbench.harness.files import cache_folder, checksum, digest
+from contactbench.harness.genomes import blacklist_file, find_eligibility
+from contactbench.harness.predictor import Predictor
+from contactbench.harness.settings import Settings
+from contactbench.harness.store import ROW_KEY, open_pairs
+from contactbench.harness.workers import Workers
+from contactbench.maps import Packed
+from contactbench.perturbations.backgrounds import background_classes, draw_background
+
+_PROVENANCE = {"source": "background"}
+
+
+class Background:
+    """`count` random edits for each class of variant among `edits`."""
+
+    def __init__(
+        self, edits: pd.DataFrame, count: int, settings: Settings, predictor: Predictor
+    ) -> None:
+        self._predictor, self._frames = predictor, [predictor.reference_frame]
+        blacklist = blacklist_file(settings)
+        self.identity = {
+            "background": count,
+            "blacklist_sha256": blacklist and checksum(blacklist),
+            "chroms": settings.chroms,
+        }
+        key = digest([predictor.identity, self.identity, settings.seed])
+        self._cache = cache_folder() / "backgrounds" / key[:32]
+        self._edits = draw_background(
+            find_eligibility(settings, predictor.genome.open()),
+            sorted(background_classes(edits).unique()),
+            count,
+            predictor.geometry.window_bp,
+            settings.seed,
+        )
+
+    def uncached(self) -> pd.DataFrame:
+        known: set[str] = set()
+        for path in self._stores():
+            with open_pairs(path) as pairs:
+                known.update(pairs.table["kind"])
+        return self._edits[~self._edits["kind"].isin(known)]
+
+    def save(self, path: Path) -> None:
+        """Copy the maps to a run's own store, so that the run outlives the cache."""
+        if path.exists():
+            return
+        self._cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._cache / ".lock"):
+            if len(edits := self.uncached()):
+                store = self._cache / f"{digest(edits['kind'].unique().tolist())[:16]}.h5"
+                label = "Predicting the background"
+                predict_edits(edits, store, self._predictor, self._frames, _PROVENANCE, label)
+        layout, _ = lay_out(self._edits, self._predictor, self._frames, _PROVENANCE)
+        copy = partial(_copy, self._stores(), layout.table, layout.map_ids)
+        fill_store(path, layout, lambda _: [copy], Workers(1), "Copying the background")
+
+    def _stores(self) -> list[Path]:
+        return sorted(self._cache.glob("[!.]*.h5"))
+
+
+def _copy(
+    stores: Sequence[Path], table: pd.DataFrame, map_ids: np.ndarray
+) -> Iterator[tuple[int, Packed]]:
+    keys = pd.MultiIndex.from_frame(table[ROW_KEY])
+    with ExitStack() as stack:
+        sources = {}
+        for pairs in (stack.enter_context(open_pairs(path)) for path in stores):
+            rows = keys.get_indexer(pd.MultiIndex.from_frame(pairs.table[ROW_KEY]))
+            ours, theirs = map_ids[rows[rows >= 0]].ravel(), pairs.map_ids[rows >= 0].ravel()
+            sources |= {int(a): (pairs, b) for a, b in zip(ours, theirs, strict=True)}
+        for map_id, (pairs, stored_id) in sources.items():
+            yield map_id, pairs.packed(stored_id)

@@ -1,0 +1,128 @@
+"""Users' own edits through the usual stages: a file of variants, or a region tiled with edits."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contactbench.errors import InputError
+from contactbench.harness.background import Background
+from contactbench.harness.console import say
+from contactbench.harness.cost import estimate
+from contactbench.harness.files import require_space, write_table
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.predict import predict_into
+from contactbench.harness.predictor import Predictor, find_predictor
+from contactbench.harness.run import finish, score_run
+from contactbench.harness.score import check_scorers
+from contactbench.harness.settings import Settings, resolve
+from contactbench.perturbations.tiling import tile_region
+from contactbench.perturbations.variant_files import read_variants
+from contactbench.perturbations.variants import variant_edits
+
+_MOST_BACKGROUND = 100_000
+
+
+def score_variants(
+    file: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    background: int = 100,
+    reverse_complement: bool = False,
+    shifts: Sequence[int] = (),
+    dry_run: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Score each variant of a file alone, into a run folder, and return the scores.
+
+    The parameters are the options of `contactbench variants`. A `dry_run` checks the file, states
+    the cost and returns the table of edits.
+    """
+    began, folder = time.monotonic(), RunFolder(out)
+    if not 0 <= background <= _MOST_BACKGROUND:
+        raise InputError(f"--background is {background}; give 0 to {_MOST_BACKGROUND:,} edits.")
+    with folder.lock():
+        settings, predictor = _prepare(folder, options, shifts, reverse_complement)
+        genome, window_bp = predictor.genome.open(), predictor.geometry.window_bp
+        edits = variant_edits(read_variants(Path(file)), genome, window_bp)
+        usable = _usable(folder, edits, "variants", dry_run)
+        like = Background(usable, background, settings, predictor) if background else None
+        if not folder.record_file.exists() or dry_run:
+            _state_cost(folder, usable, predictor, len(like.uncached()) if like else 0, dry_run)
+        if dry_run:
+            return edits
+        identity = {"command": "variants"} | (like.identity if like else {"background": 0})
+        predict_into(folder, edits, settings, predictor, identity)
+        if like:
+            like.save(folder.background)
+        scores = score_run(folder, settings)
+        finish(folder, scores, settings, began)
+    return scores
+
+
+def mutagenesis(
+    region: str,
+    out: str | PathLike[str],
+    *,
+    edit: str = "deletion",
+    tile: int = 200,
+    step: int | None = None,
+    reverse_complement: bool = False,
+    shifts: Sequence[int] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """Tile a region with edits, into a run folder, and return their scores.
+
+    The parameters are the options of `contactbench mutagenesis`.
+    """
+    began, folder = time.monotonic(), RunFolder(out)
+    with folder.lock():
+        settings, predictor = _prepare(folder, options, shifts, reverse_complement)
+        sizes = tile, tile if step is None else step
+        genome, geometry = predictor.genome.open(), predictor.geometry
+        edits = tile_region(genome, region, geometry, edit, *sizes, settings.seed)
+        _usable(folder, edits, "tiles", dry_run=False)
+        identity = {"command": "mutagenesis", "region": region, "edit": edit, "tile, step": sizes}
+        predict_into(folder, edits, settings, predictor, identity)
+        scores = score_run(folder, settings)
+        finish(folder, scores, settings, began)
+        say(f"  {'tracks':<10}  {folder.tracks}")
+    return scores
+
+
+def _prepare(
+    folder: RunFolder, options: dict[str, Any], shifts: Sequence[int], both_strands: bool
+) -> tuple[Settings, Predictor]:
+    settings = replace(resolve(options, folder), frame="aligned")
+    check_scorers(settings.scorer, settings.score_settings)
+    return settings, find_predictor(settings).averaging(shifts, both_strands)
+
+
+def _usable(folder: RunFolder, edits: pd.DataFrame, noun: str, dry_run: bool) -> pd.DataFrame:
+    usable, unusable = edits[edits["reason"] == ""], edits[edits["reason"] != ""]
+    say(f"{len(usable):,} of {len(edits):,} {noun} can be scored.")
+    reasons = unusable["reason"].value_counts()
+    for reason, count in reasons.items():
+        say(f"  {count:,}: {reason}")
+    listing = folder.path / f"unusable_{noun}.tsv"
+    if len(unusable) and (dry_run or usable.empty):
+        write_table(listing, unusable)
+        say(f"They are listed in {listing}.")
+    if usable.empty:
+        raise InputError(
+            f"none of the {noun} can be scored, most often because {reasons.index[0]}."
+        )
+    return usable
+
+
+def _state_cost(
+    folder: RunFolder, edits: pd.DataFrame, predictor: Predictor, further: int, dry_run: bool
+) -> None:
+    sentence, n_bytes = estimate(edits, predictor, further)
+    say(sentence)
+    if not dry_run:
+        require_space(folder.path, n_bytes, "their maps")
