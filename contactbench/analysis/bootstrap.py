@@ -88,8 +88,8 @@ def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
 
 def _central(resampled: Floats) -> tuple[Floats, Floats]:
     """The central 95% along the first axis; NaN where most resamples gave no value."""
-    ordered = np.sort(np.where(np.isfinite(resampled), resampled, np.nan), axis=0)  # NaN last
-    defined = np.isfinite(resampled).sum(axis=0)
+    ordered = np.sort(resampled, axis=0)  # NaN sorts last
+    defined = (~np.isnan(resampled)).sum(axis=0)
     enough = 2 * defined > len(resampled)
     ends = []
     for share in (0.025, 0.975):

@@ -11,13 +11,16 @@ _MOST_GUESSED_GROUPS = 8
 
 # The last word of a name says what the column is: `window_start` and `pos1` locate a pair, while
 # `window_mse` and `start_loss` score it.
-_LOCATING_WORDS = re.compile(
+_LOCATES = re.compile(
     r"(chrom|chromosome|chr|contig|seqnames?|(chrom|window|win|map|tx|bin)?(start|end|stop)|begin"
-    r"|pos|position|coord|coordinates?|cent(er|re)|mid|midpoint|summit|locus|region|offset|strand"
-    r"|windows?|(window|bin)?size|resolution|res|(sv)?len|length|width|bp|kb|mb|bins?"
-    r"|id|index|idx|row|name|rep|replicate|seed|batch|sample|group|kind|frame)\d*"
+    r"|pos|position|coord|coordinates?|cent(er|re)|mid|midpoint|summit|locus|strand|bp|kb|mb|id)\d*"
 )
-_LABELS = (*IDENTITY, "reason", "inserted", "site_score", "motif_score", "copies", "from", "to")
+# These are labels only if they hold whole numbers: `jaccard_index` is a score.
+_COUNTS = re.compile(
+    r"(windows?|(window|bin)?size|resolution|res|(sv)?len|length|width|bins?|region|offset|index"
+    r"|idx|row|name|rep|replicate|seed|batch|sample|group|kind|frame)\d*"
+)
+_LABELS = (*IDENTITY, "reason", "inserted", "motif_score", "copies", "from", "to")
 _STATISTICS = re.compile(
     r"chess_(sn|z|z_bg|p_bg)|sn|z_ssim|[zpq]_bg|missing_.*|.*_(percentile|null|missing)"
 )
@@ -33,12 +36,16 @@ _USUAL_SPELLINGS = {
 }
 
 
-def is_label(name: str) -> bool:
-    """Whether a column's name says that it locates or identifies a pair."""
+def _last_word(name: str) -> str:
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     while len(words) > 1 and re.fullmatch(r"\d+|[ab]|ref|alt|qry|hg\d+|mm\d+", words[-1]):
         words.pop()
-    return name.lower() in _LABELS or bool(words and _LOCATING_WORDS.fullmatch(words[-1]))
+    return words[-1] if words else ""
+
+
+def is_label(name: str) -> bool:
+    """Whether a column's name alone says that it locates or identifies a pair."""
+    return name.lower() in _LABELS or bool(_LOCATES.fullmatch(_last_word(name)))
 
 
 def is_statistic(name: str) -> bool:
@@ -46,15 +53,16 @@ def is_statistic(name: str) -> bool:
     return bool(_STATISTICS.fullmatch(name.lower()))
 
 
-def looks_like_coordinates(values: pd.Series) -> bool:
-    """Large whole numbers are base pairs, and 1, 2, 3... a row number, whatever they are called."""
+def is_score(name: str, values: pd.Series) -> bool:
+    """For a column of numbers. Base pairs and row numbers are known by their values too."""
     present = values.dropna()
-    if present.empty or (present % 1 != 0).any():
+    if is_label(name) or is_statistic(name) or present.empty:
         return False
-    counts_rows = (
-        len(present) >= 10 and present.iloc[0] in (0, 1) and present.diff()[1:].eq(1).all()
-    )
-    return bool(present.median() >= 100_000 or counts_rows)
+    if (present % 1 != 0).any():
+        return True
+    counts_rows = len(present) >= 10 and present.iloc[0] <= 1 and present.diff()[1:].eq(1).all()
+    base_pairs = 1e5 <= present.median() < 1e11
+    return not (counts_rows or base_pairs or _COUNTS.fullmatch(_last_word(name)))
 
 
 def usual_names(labels: list[str]) -> dict[str, str]:
@@ -73,6 +81,6 @@ def guess_group(text_columns: pd.DataFrame) -> list[str]:
     candidates = [name for name in text_columns if name.lower() == "kind"]
     for name, column in text_columns.items():
         few = 2 <= column.nunique() <= min(_MOST_GUESSED_GROUPS, len(column) // 3)
-        if few and (str(name).lower() in ("group", "sample") or not is_label(str(name))):
+        if few and not is_label(str(name)):
             candidates.append(name)
     return candidates[:1]

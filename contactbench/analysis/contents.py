@@ -1,12 +1,14 @@
 """Which sections a report has, in what order, and what it says of the run and its methods."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from contactbench import __version__
 from contactbench.analysis import bootstrap
+from contactbench.analysis.agreement import FEWEST_PAIRS
 from contactbench.analysis.figures import (
     basic,
     chess,
@@ -46,14 +48,29 @@ _FRAMES = {
 
 def sections(results: Results, further: Sequence[Section] = ()) -> list[Section]:
     """Every section that these results allow. `further` ones follow the figures of the scores."""
-    before = (
-        *(matrices.concordance_section, pca.pca_section, matrices.overlap_section),
-        *(distributions.distribution_section, clusters.cluster_section, basic.basic_section),
-        *(pair.example_section, parameters.parameter_section, chess.chess_section),
-        galleries.top_by_method_section,
-    )
-    after = (timings.timing_section, galleries.top_pairs_section, paper_section)
-    made = [*(make(results) for make in before), *further, *(make(results) for make in after)]
+    comparing = [
+        matrices.concordance_section(results),
+        pca.pca_section(results),
+        matrices.overlap_section(results),
+        distributions.distribution_section(results),
+        clusters.cluster_section(results),
+        basic.basic_section(results),
+        chess.chess_section(results),
+        galleries.top_by_method_section(results),
+    ]
+    if max(map(len, results.strata)) < FEWEST_PAIRS:
+        tables = [replace(t, shown=False) for each in comparing if each for t in each.tables]
+        caption = f"Figures that compare methods need at least {FEWEST_PAIRS} pairs."
+        comparing = [Section("Comparing methods", caption, tables=tables)]
+    made = [
+        *comparing,
+        pair.example_section(results),
+        parameters.parameter_section(results),
+        *further,
+        timings.timing_section(results),
+        galleries.top_pairs_section(results),
+        paper_section(results),
+    ]
     return [section for section in made if section]
 
 
@@ -84,7 +101,8 @@ def counts(scores: Scores) -> pd.DataFrame:
     """Pairs of each frame and kind, and how many of them have any score."""
     table = scores.labels[STRATUM].assign(kind=scores.groups, n=scores.values.notna().any(axis=1))
     groups = table.groupby([*STRATUM, "kind"], sort=False)["n"]
-    return groups.agg(pairs="size", scored="sum").reset_index()
+    table = groups.agg(pairs="size", scored="sum").reset_index()
+    return table.iloc[table.groupby(STRATUM, sort=False).ngroup().argsort(kind="stable")]
 
 
 def _about_intervals(scores: Scores) -> str:

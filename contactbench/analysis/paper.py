@@ -145,7 +145,8 @@ def paper_section(results: Results) -> Section | None:
         judged = table["agrees"][table["agrees"] != ""]
         if stratum.stratum["frame"] == "shifted" and len(judged):
             sentence = (
-                f"{(judged == 'yes').sum()} of {len(judged)} of the paper's results are seen again."
+                f"this run agrees with {(judged == 'yes').sum()} of {len(judged)} published "
+                "results."
             )
             findings.append(finding(stratum, sentence))
     settings = results.provenance.get("score_settings")

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
@@ -10,12 +11,14 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageOps
 
 from contactbench.analysis import contents, style
 from contactbench.analysis.scores import Scores
 from contactbench.analysis.sections import Section, Table
 
 _MOST_ROWS = 500
+_PICTURE_BYTES = 8_000_000  # with base64 and the tables, a report then stays under 15 MB
 _SCREEN_PX_PER_INCH = 105
 
 
@@ -64,6 +67,12 @@ def _embedded(webp: bytes) -> str:
     return f"data:image/webp;base64,{base64.b64encode(webp).decode()}"
 
 
+def _shrunk(webp: bytes, scale: float) -> bytes:
+    if scale == 1:
+        return webp
+    return style.webp(ImageOps.scale(Image.open(io.BytesIO(webp)), scale), quality=70)
+
+
 def report(
     scores: Scores,
     provenance: Mapping[str, Any],
@@ -76,8 +85,13 @@ def report(
         package.joinpath(name).read_text(encoding="utf-8")
         for name in ("report.html.jinja", "report.js")
     )
+    total_bytes = sum(len(webp) for webp, _ in previews.values())
+    scale = 0.9 * (_PICTURE_BYTES / total_bytes) ** 0.5 if total_bytes > _PICTURE_BYTES else 1
     pictures = {
-        name: (_embedded(webp), *(round(px * _SCREEN_PX_PER_INCH / style.DPI) for px in size))
+        name: (
+            _embedded(_shrunk(webp, scale)),
+            *(round(px * _SCREEN_PX_PER_INCH / style.DPI) for px in size),
+        )
         for name, (webp, size) in previews.items()
     }
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -78,7 +78,11 @@ def span_of(scores: Scores, row: Any, view: View) -> style.Span:
 def pair_rows(scores: Scores, rows: Any, *columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
     """A source table: who these pairs are, then the columns, which are indexed like `scores`."""
     who = scores.labels[IDENTITY].assign(kind=scores.groups)
-    return pd.concat([each.loc[rows].reset_index(drop=True) for each in (who, *columns)], axis=1)
+    table = pd.concat([each.loc[rows].reset_index(drop=True) for each in (who, *columns)], axis=1)
+    # A user's score may be called `cluster`, or like any other column that is added here.
+    return table.set_axis(
+        table.columns.where(~table.columns.duplicated(), table.columns + "_"), axis=1
+    )
 
 
 def count(n: int, noun: str) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 
+from contactbench.analysis.agreement import FEWEST_PAIRS
 from contactbench.analysis.normalisation import normalised
 from contactbench.analysis.scores import POOLED, PairKey, Scores, varies
 
@@ -32,8 +33,10 @@ class Depth(IntEnum):
 
 
 def drawn_kinds(stratum: Scores) -> list[str]:
-    """The kinds that get a panel of their own: none if there is only one."""
-    return stratum.kinds[:MOST_KINDS_DRAWN] if stratum.groups.nunique() > 1 else []
+    """The kinds with pairs enough for a panel of their own: none if there is only one kind."""
+    sizes = stratum.groups.value_counts()
+    kinds = stratum.kinds[:MOST_KINDS_DRAWN] if len(sizes) > 1 else []
+    return [kind for kind in kinds if sizes[kind] >= FEWEST_PAIRS]
 
 
 def correlation_methods(stratum: Scores) -> list[str]:

@@ -35,13 +35,13 @@ from contactbench.maps import Map
 DPI = 150
 FONT_PT = 8.0
 SMALL_PT = 6.5
-INK, GREY, PALE = "#222222", "#6b6b6b", "#e3e3e3"
+INK, GREY, MISSING = "#222222", "#6b6b6b", "#bdbdbd"
 REFERENCE_COLOUR, PERTURBED_COLOUR = "#aaaaaa", "#0072b2"
 
-CONTACT_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad="#bdbdbd")
-DIFFERENCE_COLOURS = mpl.colormaps["PuOr_r"].with_extremes(bad="#bdbdbd")
-CORRELATION_COLOURS = sns.color_palette("vlag", as_cmap=True).with_extremes(bad=PALE)
-AMOUNT_COLOURS = sns.color_palette("mako_r", as_cmap=True).with_extremes(bad=PALE)
+CONTACT_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad=MISSING)
+DIFFERENCE_COLOURS = mpl.colormaps["PuOr_r"].with_extremes(bad=MISSING)
+CORRELATION_COLOURS = sns.color_palette("vlag", as_cmap=True).with_extremes(bad=MISSING)
+AMOUNT_COLOURS = sns.color_palette("mako_r", as_cmap=True).with_extremes(bad=MISSING)
 
 THEME: dict[Any, Any] = {
     **sns.axes_style("ticks"),
@@ -103,7 +103,8 @@ _FURTHER_KIND_COLOURS = (
 
 
 def _assign(names: Iterable[str], fixed: Mapping[str, str], spare: Sequence[str]) -> dict[str, str]:
-    further = cycle(spare)
+    names = list(names)
+    further = cycle([*spare, *(colour for name, colour in fixed.items() if name not in names)])
     return {name: fixed.get(name) or next(further) for name in names}
 
 
@@ -177,11 +178,11 @@ def paint(contacts: Map, limit: float, colours: Colormap = CONTACT_COLOURS) -> N
     return colours(0.5 + contacts.astype(np.float32) / (2 * limit), bytes=True)[..., :3]
 
 
-def webp(picture: Image.Image) -> bytes:
+def webp(picture: Image.Image, quality: int = 80) -> bytes:
     """A picture as the report embeds it."""
     picture = picture.convert("RGB")
     picture.thumbnail((16_000, 16_000))  # WebP ends at 16,383 pixels a side
-    picture.save(buffer := io.BytesIO(), "webp", quality=80, method=0)
+    picture.save(buffer := io.BytesIO(), "webp", quality=quality, method=0)
     return buffer.getvalue()
 
 

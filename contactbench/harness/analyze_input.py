@@ -61,7 +61,7 @@ def bare_scores(
             table[name] = _numbers(text, name, path)
             if name not in chosen and columns.is_statistic(name):
                 statistics.append(name)
-            elif not chosen and not columns.looks_like_coordinates(table[name]):
+            elif not chosen and columns.is_score(name, table[name]):
                 methods.append(name)
     if not methods:
         raise InputError(
@@ -72,7 +72,7 @@ def bare_scores(
     renames = columns.usual_names(labels)
     renames = {old: new for old, new in renames.items() if new not in text.columns}
     for name in labels:
-        if renames.get(name, name) in _COORDINATES:
+        if renames.get(name, name) in _COORDINATES and _holds_numbers(text[name]):
             table[name] = numbers(text, name, path)
         elif renames.get(name, name) in IDENTITY[1:]:  # R writes an empty column back as NA
             table[name] = text[name].mask(text[name] == "NA", "")
@@ -89,9 +89,8 @@ def bare_scores(
 
 
 def _holds_numbers(cells: pd.Series) -> bool:
-    """True of an empty column too, which is then a method with every score missing."""
     filled = cells[~cells.str.lower().isin(MISSING_CELLS)][:1000]
-    return bool(2 * filled.str.fullmatch(_NUMBER_LIKE).sum() >= len(filled))
+    return bool(2 * filled.str.fullmatch(_NUMBER_LIKE).sum() >= max(len(filled), 1))
 
 
 def _named(given: Sequence[str], columns: Iterable[str], option: str) -> list[str]:

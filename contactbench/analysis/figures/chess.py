@@ -14,22 +14,25 @@ _AGAINST = {
     "chess_z_bg": "z against the background",
     "chess_p_bg": "p against the background",
 }
-_SIDE, _STEP = 2.3, 3.15
+_SIDE, _STEP = 2.3, 3.3
 
 
 def _draw(
     rows: list[tuple[str, pd.DataFrame]], against: list[str], colours: dict[str, str]
 ) -> Page:
-    page = Page(len(against) * _STEP + 0.3, len(rows) * _STEP + 0.25, "CHESS")
+    page = Page(len(against) * _STEP + 0.3, len(rows) * (_SIDE + 0.8) + 0.25, "CHESS")
     for r, (name, table) in enumerate(rows):
         for k, column in enumerate(against):
-            left, top = 0.9 + k * _STEP, 0.25 + r * _STEP
+            left, top = 1.05 + k * _STEP, 0.25 + r * (_SIDE + 0.8)
             ax = page.axes(left, top, _SIDE, _SIDE)
-            log = column == "chess_sn"
-            points = draw_points(ax, table[column], table["ssim"], table["kind"], colours, log)
-            ax.set(xlabel=_AGAINST[column], ylabel="ssim (1 - chess_ssim)")
+            # Predicted pairs crowd against 1, so the axis is that of 1 - ssim, turned over.
+            log = "xy" if column == "chess_sn" else "y"
+            points = draw_points(ax, table[column], 1 - table["ssim"], table["kind"], colours, log)
+            ax.invert_yaxis()
+            ax.yaxis.set_major_formatter(lambda distance, _: f"{1 - distance:.14g}")
+            ax.set(xlabel=_AGAINST[column], ylabel="ssim")
             page.text(left, top - 0.13, f"{name}, {count(len(points), 'pair')}")
-    page.legend(0.9, page.height - 0.3, colours)
+    page.legend(1.05, page.height - 0.3, colours)
     return page
 
 

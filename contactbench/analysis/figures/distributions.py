@@ -130,17 +130,22 @@ def _draw_means(
             draw_method_rows(page, left, top, row, methods, colours)
         ax = page.axes(left, top, _PLOT_WIDTH, height)
         kinds = [kind for kind in kind_colours if kind in set(table["kind"])]
+        # An interval has no upper end if a resample's deletions can all score 0.
+        edge = 1.5 * table[_NORMALISED].replace(np.inf, np.nan).max(axis=None)
+        for k in np.flatnonzero(table[table["kind"] == POOLED]["normalised_mean"].isna()):
+            y = top + row * (k + 0.5)
+            page.text(left + _PLOT_WIDTH, y, "cannot be normalised", size=7, ha="right")
         for k, kind in enumerate(kinds):
             mean, low, high = table[table["kind"] == kind][_NORMALISED].to_numpy().T
             y = np.arange(len(methods)) + 0.7 * ((k + 0.5) / len(kinds) - 0.5)
-            ax.hlines(y, low, high, color=kind_colours[kind])
+            ax.hlines(y, low, np.minimum(high, edge), color=kind_colours[kind])
             ax.scatter(mean, y, s=14, color=kind_colours[kind], linewidths=0)
         for k in range(0, len(methods), 2):
             ax.axhspan(k - 0.5, k + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
         ax.axvline(1, color=style.GREY, linewidth=0.6, zorder=0.5)
         means = table["normalised_mean"].dropna()
         if len(means) and means.min() >= 0 and means.max() > 10:
-            ax.set_xlim(min(means[means > 0].min(), 1) / 3, table[_NORMALISED].max(axis=None) * 1.5)
+            ax.set_xlim(min(means[means > 0].min(), 1) / 3, edge)
             style.log_scale(ax, "x")
         ax.set(ylim=(len(methods) - 0.5, -0.5), yticks=[], xlabel="mean / mean of random deletions")
     page.legend(names, page.height - 0.3, kind_colours)

@@ -132,7 +132,7 @@ def method_order(results: Results, stratum: Scores) -> tuple[list[str], Floats]:
 
 
 def _title(stratum: Scores, kind: str) -> str:
-    name = shorten(stratum.name) if kind == POOLED else shorten(kind)
+    name = shorten(stratum.name) if kind == POOLED else shorten(kind, 26)
     n_pairs = count(int(stratum.rows_of(kind).sum()), "pair")
     return (
         f"{name}, {n_pairs}"

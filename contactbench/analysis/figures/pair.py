@@ -156,7 +156,7 @@ def detail_rows(detail: Detail) -> pd.DataFrame:
         which, rows, columns, changed = detail.values.T
         table = {
             "map": np.array(list(TRACK_COLOURS))[which],
-            "bin": rows,
+            "bin": pd.array(rows, "Int64"),
             "other_bin": pd.array(columns, "Int64"),
             "call": np.array(["shared", "lost", "gained"])[changed * (1 + which)],
         }
@@ -164,7 +164,7 @@ def detail_rows(detail: Detail) -> pd.DataFrame:
         length = detail.values.shape[1]
         table = {
             "map": np.repeat(list(TRACK_COLOURS), length),
-            "bin": np.tile(np.arange(length), 2),
+            "bin": pd.array(np.tile(np.arange(length), 2), "Int64"),
             "value": detail.values.ravel(),
         }
     return pd.DataFrame({"method": detail.method, **detail.varied, **table})
@@ -177,7 +177,7 @@ def pair_plot(
     for pair in pairs:
         parts = [pair.scores.rename_axis("method").reset_index()]
         parts += [detail_rows(detail) for detail in pair.view.details if not detail.varied]
-        table = pd.concat(parts, ignore_index=True).convert_dtypes(convert_string=False)
+        table = pd.concat(parts, ignore_index=True)
         key = dict(zip(("id", "frame", "cell_type"), pair.key, strict=True))
         tables.append(pd.concat([pd.DataFrame(key, table.index), table], axis=1))
     return Plot(name, partial(_draw, title, pairs, colours), pd.concat(tables), caption)

@@ -93,7 +93,7 @@ def _draw(
             continue
         _draw_loadings(page.axes(0.75, top, 2.8, side), fit, colours, side)
         ax = page.axes(4.55 + names, top, 2.8, side)
-        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, allow_log=False)
+        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, may_be_log="")
         ax.set(xlabel=fit.axis("PC1"), ylabel=fit.axis("PC2"))
         page.text(4.55 + names, top - 0.13, "pairs")
         _draw_variance(page.axes(8.1 + names, top, 1.8, side), fit.variance)

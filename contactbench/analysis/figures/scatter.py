@@ -24,12 +24,12 @@ def draw_points(
     y: pd.Series,
     kinds: pd.Series,
     colours: dict[str, str],
-    allow_log: bool = True,
+    may_be_log: str = "xy",
 ) -> pd.DataFrame:
     """Returns where each pair was drawn: on a logarithmic axis, zeros sit at the low end."""
     points = pd.DataFrame({"x": x, "y": y, "kind": kinds}).replace([np.inf, -np.inf], np.nan)
     points = points.dropna().sample(frac=1, random_state=0)  # or the last kind would hide the rest
-    logarithmic = [axis for axis in "xy" if allow_log and spans_decades(points[axis])]
+    logarithmic = [axis for axis in may_be_log if spans_decades(points[axis])]
     for axis in logarithmic:
         points[axis] = points[axis].clip(lower=points[axis][points[axis] > _ROUNDING].min())
     n = len(points)
@@ -54,6 +54,7 @@ def draw_points(
             style.log_scale(ax, axis)
         else:
             getattr(ax, f"{axis}axis").set(
-                major_locator=style.round_ticks(4), major_formatter=style.tick_label
+                major_locator=style.round_ticks(4 if axis == "x" else 6),
+                major_formatter=style.tick_label,
             )
     return points
