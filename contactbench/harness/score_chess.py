@@ -18,10 +18,10 @@ from contactbench.scoring.chess.alignment import z_scores
 from contactbench.scoring.chess_background import (
     FEWEST_BACKGROUND_MAPS,
     POOL_SIZE,
-    background_ssims,
+    Case,
     background_statistics,
-    references_per_block,
 )
+from contactbench.scoring.chess_products import PackedMaps, references_per_block
 from contactbench.scoring.pair import UNDEFINED
 
 STATISTICS = {
@@ -98,8 +98,10 @@ def _blocks(pairs: Pairs, ssim: NDArray[np.float64]) -> list[_Block]:
         pool = group[np.sort(random.permutation(len(group))[:POOL_SIZE])]
         n_bins = int(pairs.table["n_bins"].iloc[rows[0]])
         group = np.sort(group[~np.isnan(group["ssim"])], order=["reference", "row"])
+        # Variants may share a reference by the thousand, and a block should stay a short job.
         firsts = np.unique(group["reference"], return_index=True)[1]
-        for block in np.split(group, firsts[:: references_per_block(n_bins)])[1:]:
+        starts = np.union1d(firsts[:: references_per_block(n_bins)], range(0, len(group), 20_000))
+        for block in np.split(group, starts.astype(int))[1:]:
             blocks.append(_Block(pairs.path.absolute(), len(blocks), n_bins, block, pool))
     return blocks
 
@@ -124,24 +126,7 @@ def _apart(row: np.void, pool: NDArray[np.void]) -> NDArray[np.bool_]:
 
 
 def _compare_block(block: _Block) -> list[tuple[float, float, int]]:
-    """(z, p, N) for each row. Comparisons that no row would use are not made."""
-    references, which = np.unique(block.rows["reference"], return_inverse=True)
-    wanted = np.zeros((len(references), len(block.pool)), bool)
-    for row, reference in zip(block.rows, which, strict=True):
-        apart = _apart(row, block.pool)
-        wanted[reference] |= apart & (apart.sum() >= FEWEST_BACKGROUND_MAPS)
-    ssims = np.full(wanted.shape, np.nan)
-    if wanted.any():
-        needed, used = wanted.any(axis=1), wanted.any(axis=0)
-        with open_pairs(block.store) as pairs:
-            ssims[np.ix_(needed, used)] = background_ssims(
-                pairs.packed,
-                references[needed].tolist(),
-                block.pool["perturbed"][used].tolist(),
-                block.n_bins,
-                pairs.first_diagonal,
-            )
-    return [
-        background_statistics(row["ssim"], ssims[reference, _apart(row, block.pool)])
-        for row, reference in zip(block.rows, which, strict=True)
-    ]
+    cases = [Case(row["reference"], row["ssim"], _apart(row, block.pool)) for row in block.rows]
+    with open_pairs(block.store) as pairs:
+        maps = PackedMaps(pairs.packed, block.n_bins, pairs.first_diagonal)
+        return background_statistics(maps, cases, block.pool["perturbed"].tolist())

@@ -11,7 +11,7 @@ from contactbench.scoring.comparison import (
     mean_squared_difference,
     rank_correlation,
 )
-from contactbench.scoring.compiled import finite_kernel
+from contactbench.scoring.compiled import kernel, summing_kernel
 from contactbench.scoring.contract import Undefined, require_bins, scorer
 from contactbench.scoring.neighbourhoods import mean_ssim
 from contactbench.scoring.pixels import diagonals, zero_filled
@@ -78,37 +78,35 @@ def scc(reference: Map, perturbed: Map) -> float:
     return correlation
 
 
-@finite_kernel
+@summing_kernel
 def _stratified_correlation(x: Track, y: Track, starts: NDArray[np.int64]) -> float | None:
     """A diagonal's m pixels that are not 0 in both maps weigh m + 1; a flat one has r = 0."""
     total, weights, any_varies = 0.0, 0.0, False
     for d in range(1, len(starts) - 1):
         a, b = x[starts[d] : starts[d + 1]], y[starts[d] : starts[d + 1]]
-        m = sum_a = sum_b = 0.0
-        low_a = low_b = 1e300
-        high_a = high_b = -1e300
+        m = sum_a = sum_b = aa = bb = ab = 0.0
         for k in range(len(a)):
-            used = (a[k] != 0) | (b[k] != 0)
-            m, sum_a, sum_b = m + used, sum_a + a[k], sum_b + b[k]
-            low_a, high_a = (
-                min(low_a, a[k] if used else 1e300),
-                max(high_a, a[k] if used else -1e300),
-            )
-            low_b, high_b = (
-                min(low_b, b[k] if used else 1e300),
-                max(high_b, b[k] if used else -1e300),
-            )
+            m, sum_a, sum_b = m + ((a[k] != 0) | (b[k] != 0)), sum_a + a[k], sum_b + b[k]
         if m < 2:
             continue
         weights += m + 1
-        if min(high_a - low_a, high_b - low_b) < _FLAT_DIAGONAL_RANGE:
-            continue
-        aa = bb = ab = 0.0
         mean_a, mean_b = sum_a / m, sum_b / m
         for k in range(len(a)):
             used = (a[k] != 0) | (b[k] != 0)
             da, db = (a[k] - mean_a) * used, (b[k] - mean_b) * used
             aa, bb, ab = aa + da * da, bb + db * db, ab + da * db
-        total += (m + 1) * (1.0 if aa == ab == bb else ab / np.sqrt(aa * bb))
-        any_varies = True
+        if _varies(a, b) and _varies(b, a):
+            total += (m + 1) * (1.0 if aa == ab == bb else ab / np.sqrt(aa * bb))
+            any_varies = True
     return min(1.0, total / weights) if any_varies else None
+
+
+@kernel
+def _varies(values: Track, others: Track) -> bool:
+    low, high = np.inf, -np.inf
+    for k in range(len(values)):
+        if values[k] != 0 or others[k] != 0:
+            low, high = min(low, values[k]), max(high, values[k])
+            if high - low >= _FLAT_DIAGONAL_RANGE:
+                return True
+    return False

@@ -1,239 +1,60 @@
-"""CHESS's ssim of many references against a pool of maps, mostly as matrix products.
+"""Where a pair's CHESS ssim stands among those of its reference with other windows."""
 
-At the default width, ssim needs only the sums of dx, dy, dx^2 + dy^2 and dx dy (dx = O/E - 1) over
-one square, or four if the side is even. Each square is the whole matrix less one edge row and one
-edge column, so a sum over it follows from six *parts*: the sum over the matrix, over its first and
-its last row, and the three corner pixels. Between maps with the same gaps, only the parts of dx dy
-depend on both maps, and those are matrix products. Other pairs take one joint pass.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
-from contactbench.maps import Packed, packed_size
-from contactbench.scoring.chess.alignment import DEFAULTS, MIN_BINS
-from contactbench.scoring.chess.similarity import ssim_from_sums
-from contactbench.scoring.compiled import finite_kernel, kernel
-
-Array = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from contactbench.scoring.chess_products import Array, Flags, PackedMaps, background_ssims
 
 POOL_SIZE = 1000
 FEWEST_BACKGROUND_MAPS = 20
 
-_REFERENCE_VALUES, _POOL_VALUES = 30_200_000, 6_500_000  # held at once: 300 and 64 Akita maps
 _TIE = 1e-11  # the pair's own ssim is summed in another order, and a tie must survive that
-_HUGE = 1e300
-_MOMENTS = _X, _Y, _XX, _YY, _XY = range(5)
-
-# The four squares of an even matrix from its parts; the two off the diagonal are equal.
-#                        whole, first row, last row, first-first, last-last, first-last
-_EVEN_SQUARES = np.array([[1, -2, 0, 1, 0, 0], [1, 0, -2, 0, 1, 0], [1, -1, -1, 0, 0, 1.0]]).T
-_EVEN_SHARES = np.array([0.25, 0.25, 0.5])
+_SPREAD_OVER_ERROR = 5000  # keeps z good to a millionth
 
 
-def references_per_block(n_bins: int) -> int:
-    """How many references to give `background_ssims` at once, for memory to stay fixed."""
-    return int(np.clip(_REFERENCE_VALUES // packed_size(n_bins), 1, 300))
+class Case(NamedTuple):
+    """A pair to place: its reference, its own ssim, and which of the pool are its background."""
+
+    reference: int
+    ssim: float
+    background: Flags
 
 
-def background_ssims(
-    read: Callable[[int], Packed],
-    references: Sequence[int],
-    pool: Sequence[int],
-    n_bins: int,
-    first_diagonal: int,
-) -> Array:
-    """ssim of each reference (row) with each pool map (column); NaN where CHESS rejects the pair.
+def background_statistics(
+    maps: PackedMaps, cases: Sequence[Case], pool: Sequence[int]
+) -> list[tuple[float, float, int]]:
+    """z and p of each case's ssim among its scored background, and how many maps that is.
 
-    Maps are named by what `read` takes to return them packed. The pool is streamed.
+    Float32 products are twice as fast, and their errors cancel in a mean and an sd. Whatever they
+    leave in doubt (a near tie, or a background with hardly any spread) is done again in float64.
     """
+    references, rows = np.unique([case.reference for case in cases], return_inverse=True)
     ssims = np.full((len(references), len(pool)), np.nan)
-    if n_bins < MIN_BINS:
-        return ssims
-    step = int(np.clip(_POOL_VALUES // packed_size(n_bins), 1, 128))
-    x = _Windows(len(references), n_bins, first_diagonal).load(read, references)
-    y = _Windows(min(step, len(pool)), n_bins, first_diagonal)
-    for start in range(0, len(pool), step):
-        ssims[:, start : start + step] = _ssims(x, y.load(read, pool[start : start + step]))
-    return ssims
+
+    def compare(wanted: Flags, dtype: DTypeLike) -> float:
+        i, j = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
+        found, error = background_ssims(maps, references[i], np.asarray(pool)[j], dtype)
+        ssims[np.ix_(i, j)] = found
+        return error
+
+    wanted, doubtful = np.zeros((2, *ssims.shape), bool)
+    for row, case in zip(rows, cases, strict=True):
+        wanted[row] |= case.background & (case.background.sum() >= FEWEST_BACKGROUND_MAPS)
+    error = compare(wanted, np.float32)
+    for row, case in zip(rows, cases, strict=True):
+        if (scored := case.background & ~np.isnan(ssims[row])).any():
+            narrow = ssims[row, scored].std() < _SPREAD_OVER_ERROR * error
+            doubtful[row] |= scored & (narrow | (np.abs(ssims[row] - case.ssim) < error))
+    compare(doubtful, np.float64)
+    return [_placed(c.ssim, ssims[row, c.background]) for row, c in zip(rows, cases, strict=True)]
 
 
-def background_statistics(ssim: float, background: Array) -> tuple[float, float, int]:
-    """z and p of a pair's ssim among the scored ones of its background, and how many those are."""
+def _placed(ssim: float, background: Array) -> tuple[float, float, int]:
     scored = background[~np.isnan(background)]
     if len(scored) < FEWEST_BACKGROUND_MAPS:
         return np.nan, np.nan, len(scored)
     z = (ssim - scored.mean()) / scored.std() if np.ptp(scored) > _TIE else np.nan
     return z, (1 + np.count_nonzero(scored >= ssim - _TIE)) / (1 + len(scored)), len(scored)
-
-
-class _Windows:
-    """A block of packed maps as O/E - 1, which is 0 at missing pixels and in unmappable bins."""
-
-    def __init__(self, most: int, n_bins: int, first_diagonal: int) -> None:
-        self.n_bins, self.first_diagonal = n_bins, first_diagonal
-        self._excess = np.empty((most, packed_size(n_bins, first_diagonal)))
-        self._present = np.empty(self._excess.shape, bool)
-
-    def load(self, read: Callable[[int], Packed], maps: Sequence[int]) -> "_Windows":
-        count, n = len(maps), self.n_bins
-        self.excess, self.present = self._excess[:count], self._present[:count]
-        self.absent, self.unmappable = np.ones((count, n), bool), np.ones((count, n), bool)
-        self.parts, self.extents = np.zeros((count, len(_MOMENTS), 6)), np.zeros((count, 2))
-        self.edges = np.zeros((2, count, n))
-        self.diagonals = np.zeros((count, n if self.first_diagonal == 0 else 0))
-        gaps = []
-        for k, name in enumerate(maps):
-            excess, present, unmappable = self.excess[k], self.present[k], self.unmappable[k]
-            with np.errstate(over="ignore"):
-                np.exp(read(name), out=excess, dtype=np.float64)
-            _prepare(excess, self.first_diagonal, present, self.absent[k], unmappable)
-            gaps.append(hash((present.all() or present.tobytes(), unmappable.tobytes())))
-            if not unmappable.all():
-                self._summarise(k)
-        self.gaps = np.array(gaps)
-        return self
-
-    def _summarise(self, k: int) -> None:
-        excess, present, kept = self.excess[k], self.present[k], ~self.unmappable[k]
-        both = (excess, present, excess, present)
-        _joint_parts(*both, kept, self.first_diagonal, self.parts[k], self.extents[k])
-        for edge, end in zip(self.edges[:, k], np.flatnonzero(kept)[[0, -1]], strict=True):
-            _read_row(excess, end, self.first_diagonal, edge)
-        if self.first_diagonal == 0:
-            bins = np.arange(self.n_bins)
-            self.diagonals[k] = excess[len(excess) - packed_size(self.n_bins - bins)]
-
-
-def _ssims(x: _Windows, y: _Windows) -> Array:
-    parts = np.empty((len(x.excess), len(y.excess), len(_MOMENTS), 6))
-    own_x, own_y = x.parts[:, None], y.parts[None]
-    parts[:, :, _X], parts[:, :, _XX] = own_x[:, :, _X], own_x[:, :, _XX]
-    parts[:, :, _Y], parts[:, :, _YY] = own_y[:, :, _X], own_y[:, :, _XX]
-    same_gaps = x.gaps[:, None] == y.gaps
-    if same_gaps.any():
-        parts[:, :, _XY, 0] = 2 * (x.excess @ y.excess.T) - x.diagonals @ y.diagonals.T
-        parts[:, :, _XY, 1:3] = np.moveaxis(x.edges @ y.edges.transpose(0, 2, 1), 0, -1)
-        parts[:, :, _XY, 3:] = own_x[:, :, _X, 3:] * own_y[:, :, _X, 3:]
-    low = np.minimum(x.extents[:, None, 0], y.extents[:, 0])
-    extents = np.stack([low, np.maximum(x.extents[:, None, 1], y.extents[:, 1])], axis=-1)
-
-    def n_either(a: Flags, b: Flags) -> Array:
-        return x.n_bins - (~a).astype(np.float64) @ (~b).T
-
-    # A bin that is missing from one map is missing from both.
-    n_lost = np.maximum(n_either(x.unmappable, y.absent), n_either(x.absent, y.unmappable))
-    scored = n_lost / x.n_bins <= DEFAULTS.mappability_cutoff
-    for i, j in np.argwhere(scored & ~same_gaps).tolist():
-        both = (x.excess[i], x.present[i], y.excess[j], y.present[j])
-        kept = ~(x.unmappable[i] | y.unmappable[j])
-        _joint_parts(*both, kept, x.first_diagonal, parts[i, j], extents[i, j])
-
-    ssims = np.full(scored.shape, np.nan)
-    n_kept = x.n_bins - n_either(x.unmappable, y.unmappable)
-    ssims[scored] = _from_parts(parts[scored], n_kept[scored], np.ptp(extents[scored], axis=1))
-    return ssims
-
-
-def _from_parts(parts: Array, n_kept: Array, data_range: Array) -> Array:
-    even = n_kept % 2 == 0
-    sums = np.where(even[:, None, None], parts @ _EVEN_SQUARES, parts[..., :1]).transpose(1, 0, 2)
-    n_pixels = (n_kept - even)[:, None] ** 2
-    with np.errstate(invalid="ignore", divide="ignore"):
-        squares = ssim_from_sums(
-            sums[_X], sums[_Y], sums[_XX] + sums[_YY], sums[_XY], n_pixels, data_range[:, None]
-        )
-    return np.where(data_range > 0, squares @ _EVEN_SHARES, np.nan)
-
-
-@kernel
-def _prepare(
-    values: Array, first_diagonal: int, present: Flags, absent: Flags, unmappable: Flags
-) -> None:
-    """Turn O/E into O/E - 1, and find the bins that are all missing, or all missing or 1."""
-    n, start = len(absent), 0
-    for i in range(n - first_diagonal):
-        stop = start + n - i - first_diagonal
-        row, row_present = values[start:stop], present[start:stop]
-        column_absent, column_unmappable = absent[n - len(row) :], unmappable[n - len(row) :]
-        n_present = n_informative = 0
-        for k in range(len(row)):
-            here = row[k] == row[k]
-            value = row[k] - 1 if here else 0.0
-            row[k], row_present[k] = value, here
-            column_absent[k] &= not here
-            column_unmappable[k] &= value == 0
-            n_present, n_informative = n_present + here, n_informative + (value != 0)
-        absent[i] &= n_present == 0
-        unmappable[i] &= n_informative == 0
-        start = stop
-
-
-@kernel
-def _position(i: int, j: int, n: int, first_diagonal: int) -> int:
-    """Where a pixel is in the packed map, or -1."""
-    i, j = min(i, j), max(i, j)
-    if j - i < first_diagonal:
-        return -1
-    return i * (n - first_diagonal) - i * (i - 1) // 2 + j - i - first_diagonal
-
-
-@kernel
-def _read_row(packed: Array, i: int, first_diagonal: int, row: Array) -> None:
-    for j in range(len(row)):
-        position = _position(i, j, len(row), first_diagonal)
-        row[j] = packed[position] if position >= 0 else 0.0
-
-
-@finite_kernel
-def _joint_parts(
-    x: Array,
-    x_present: Flags,
-    y: Array,
-    y_present: Flags,
-    kept: Flags,
-    first_diagonal: int,
-    parts: Array,
-    extent: Array,
-) -> None:
-    """The parts of every moment, and the lowest and highest value, over what both maps have."""
-    n, start = len(kept), 0
-    first, last, n_kept = n, 0, 0
-    sum_x = sum_y = sum_xx = sum_yy = sum_xy = n_used = 0.0
-    low, high = _HUGE, -_HUGE
-    for i in range(n):
-        stop = start + max(n - i - first_diagonal, 0)
-        if kept[i]:
-            first, last, n_kept = min(first, i), i, n_kept + 1
-            row_x, row_y, columns = x[start:stop], y[start:stop], kept[i + first_diagonal :]
-            in_x, in_y = x_present[start:stop], y_present[start:stop]
-            for k in range(len(row_x)):
-                used = np.float64(in_x[k]) * np.float64(in_y[k]) * np.float64(columns[k])
-                weight = (2.0 if k + first_diagonal else 1.0) * used
-                a, b = row_x[k], row_y[k]
-                sum_x, sum_y, n_used = sum_x + weight * a, sum_y + weight * b, n_used + weight
-                sum_xx, sum_yy = sum_xx + weight * a * a, sum_yy + weight * b * b
-                sum_xy += weight * a * b
-                out_of_play = _HUGE * (1 - used)  # arithmetic, since a branch stops vectorising
-                low, high = min(low, min(a, b) + out_of_play), max(high, max(a, b) - out_of_play)
-        start = stop
-    has_fill = n_used < n_kept * n_kept
-    extent[0], extent[1] = (min(low, 0.0), max(high, 0.0)) if has_fill else (low, high)
-
-    for moment, whole in enumerate((sum_x, sum_y, sum_xx, sum_yy, sum_xy)):
-        for part in range(6):
-            parts[moment, part] = 0.0 if part else whole
-    for edge, i in enumerate((first, last)):
-        for j in range(first, last + 1):
-            at = _position(i, j, n, first_diagonal)
-            if at >= 0 and kept[j] and x_present[at] and y_present[at]:
-                a, b = x[at], y[at]
-                for moment, value in enumerate((a, b, a * a, b * b, a * b)):
-                    parts[moment, 1 + edge] += value
-                    if j == i:
-                        parts[moment, 3 + edge] = value
-                    elif j == last:
-                        parts[moment, 5] = value

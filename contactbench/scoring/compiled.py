@@ -7,6 +7,3 @@ kernel = njit(cache=True, error_model="numpy")
 
 # Free to regroup sums, which lets them use vector instructions. NaN keeps its meaning.
 summing_kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
-
-# May also assume that no value is NaN, which vector minima and maxima need.
-finite_kernel = njit(cache=True, error_model="numpy", fastmath=True)

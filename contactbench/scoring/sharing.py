@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Larger results are computed again, so that a pair of the largest maps fits a worker's memory.
-_LARGEST_KEPT_BYTES = 16 << 20
+_LARGEST_KEPT_BYTES = 32 << 20
 
 # glibc returns freed memory to the system, to fault it back in page by page, until it has seen a
 # block this large freed (mallopt(3), M_MMAP_THRESHOLD). That would be a quarter of a pair's time.

@@ -1,11 +1,13 @@
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contactbench.maps import pack
-from contactbench.scoring import chess_background
-from contactbench.scoring.chess_background import background_ssims, background_statistics
+from contactbench.scoring import chess_products
+from contactbench.scoring.chess_background import Case, background_statistics
+from contactbench.scoring.chess_products import PackedMaps, background_ssims
 from contactbench.scoring.made_up import made_up_pair
 from tests.scoring import plain
 
@@ -29,23 +31,45 @@ def awkward_maps(n_bins, first_diagonal, random):
     return [np.where(band, np.nan, m) for m in maps]
 
 
+def packed(maps, first_diagonal):
+    return PackedMaps(lambda k: pack(maps[k], first_diagonal), len(maps[0]), first_diagonal)
+
+
 @settings(max_examples=20)
 @given(st.integers(19, 50), st.integers(0, 2), st.integers(0, 99))
 def test_products_equal_one_comparison_at_a_time(n_bins, first_diagonal, seed):
     maps = awkward_maps(n_bins, first_diagonal, np.random.default_rng(seed))
     references, pool = range(6), range(4, 12)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(chess_background, "_POOL_VALUES", 3 * len(pack(maps[0])))  # several blocks
-        ours = background_ssims(
-            lambda k: pack(maps[k], first_diagonal), references, pool, n_bins, first_diagonal
-        )
     theirs = [[plain.chess_ssim(maps[i], maps[j]) for j in pool] for i in references]
-    np.testing.assert_allclose(ours, theirs, atol=1e-11)
+    with pytest.MonkeyPatch.context() as patch:
+        for budget in "_POOL_BYTES", "_REFERENCE_BYTES":  # several blocks of each
+            patch.setattr(chess_products, budget, 5 * pack(maps[0]).nbytes)
+        exact, _ = background_ssims(packed(maps, first_diagonal), references, pool)
+        rough, error = background_ssims(packed(maps, first_diagonal), references, pool, np.float32)
+    np.testing.assert_allclose(exact, theirs, atol=1e-11, rtol=0)
+    np.testing.assert_allclose(rough, theirs, atol=error, rtol=0)
 
 
-def test_p_counts_ties_and_only_scored_maps():
-    background = np.array([0.1] * 17 + [0.5 - 1e-15, 0.6, 0.7, np.nan])
-    z, p, n = background_statistics(0.5, background)
-    assert (p, n) == (4 / 21, 20)
-    assert z == pytest.approx((0.5 - np.nanmean(background)) / np.nanstd(background))
-    assert np.isnan(background_statistics(0.5, background[1:])[:2]).all()
+def test_float32_products_of_akita_maps_are_well_within_their_bound(data):
+    with h5py.File(data / "maps/example_pairs.h5") as file:
+        sides = "reference", "perturbed"
+        maps = [file[name][side][:] for name in file if name.startswith("chr") for side in sides]
+    exact, _ = background_ssims(packed(maps, 2), range(26), range(26))
+    rough, error = background_ssims(packed(maps, 2), range(26), range(26), np.float32)
+    assert np.abs(rough - exact).max() < error / 10 < 1e-6
+
+
+@pytest.mark.parametrize("variety", [1, 1e-4])
+def test_z_and_p_keep_ties_and_narrow_spreads_and_count_only_scored_maps(variety):
+    reference, partner = made_up_pair(64)
+    others = [partner + variety * made_up_pair(64, seed)[1] for seed in range(1, 20)]
+    maps = [reference, partner, partner * np.nan, *others]
+    ssim, *background = (
+        plain.chess_ssim(reference, other) for other in (partner, partner, *others)
+    )
+    everything = np.ones(21, bool)
+    cases = [Case(0, ssim, everything), Case(0, ssim, np.arange(21) > 0)]
+    (z, p, n), too_few = background_statistics(packed(maps, 2), cases, range(1, 22))
+    assert (p, n) == ((1 + np.sum(np.array(background) >= ssim)) / 21, 20)
+    assert z == pytest.approx((ssim - np.mean(background)) / np.std(background), abs=1e-6)
+    np.testing.assert_equal(too_few, (np.nan, np.nan, 19))
