@@ -17,6 +17,7 @@ from contactbench.analysis.statistics import statistics
 from contactbench.errors import InputError
 from contactbench.harness.analyze_input import bare_scores, run_scores
 from contactbench.harness.console import progress
+from contactbench.harness.evaluate_report import task_sections
 from contactbench.harness.files import atomic, read_written_table, write_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
@@ -95,7 +96,7 @@ def _sections(
     views = views_for(run, selections) if run else {}
     tables = statistics(scores, partial(_in_order, workers))
     results = Results(scores, tables, selections, views, provenance)
-    return [*contents.sections(results), missing]
+    return [*contents.sections(results, task_sections(run, scores)), missing]
 
 
 def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from contactbench.harness.console import say
+from contactbench.harness.evaluate import evaluate_run
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.generate import generate_into
 from contactbench.harness.predict import predict_screen
@@ -30,6 +31,8 @@ def run(out: str | PathLike[str], *, evaluate: bool = True, **options: Any) -> p
         edits = generate_into(folder, settings)
         predict_screen(folder, edits, folder.perturbations, settings, predictor)
         scores = score_run(folder, settings)
+        if evaluate:
+            evaluate_run(folder, settings, predictor)
         finish(folder, scores, settings, began)
     return scores
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from contactbench.errors import InputError
 from contactbench.harness.console import say
+from contactbench.harness.evaluate_scores import score_tasks
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_batches import Results, run_scorers
 from contactbench.harness.score_cache import ScoreCache, open_cache
@@ -102,6 +103,7 @@ def score(
             table = write_scores(run, pairs.table, columns, chosen)
             write_tile_tracks(run, table, columns)
             write_showcase(run)
+            score_tasks(run, choice, _workers(workers), strict)
     _report(columns, results.failures)
     return table
 
@@ -164,6 +166,8 @@ def _joined_columns(
         if table not in new_tables and not Path(table).exists():
             out_of_reach.add(table)
             continue
+        if Path(table).resolve() == run.scores.resolve():
+            raise InputError(f"{table} is where the results go; save your table under another name.")
         for name, column in external_columns(Path(table), pairs.table).items():
             if name in entries or name in STATISTICS:
                 raise name_clash(name, table, entries.get(name, {}))

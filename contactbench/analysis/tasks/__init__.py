@@ -1,0 +1,1 @@
+"""Tasks with known answers: their statistics, the scorecard and the distortion figures."""

@@ -1,0 +1,141 @@
+"""The evaluate stage: from a run's model to evaluation/, and so to the scorecard."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contactbench.errors import InputError
+from contactbench.harness.console import say
+from contactbench.harness.evaluate_folder import EvaluationFolder
+from contactbench.harness.evaluate_maps import predict_tasks
+from contactbench.harness.evaluate_scores import score_tasks
+from contactbench.harness.files import checksum
+from contactbench.harness.folder import RunFolder
+from contactbench.harness.genomes import blacklist_file
+from contactbench.harness.predictor import Predictor, find_predictor
+from contactbench.harness.score import Scorers, _choose, score
+from contactbench.harness.score_columns import read_manifest
+from contactbench.harness.settings import Settings, resolve
+from contactbench.harness.workers import Workers
+from contactbench.perturbations.tasks import SMALLEST_WINDOW_BP
+from contactbench.scoring.plugins import listed
+
+# What the run and its task maps must have in common. Both engines give the same maps.
+_MODEL_AND_GENOME = ("model", "weights_sha256", "model_answer", "genome_sha256")
+_OF_THE_RUN = (*_MODEL_AND_GENOME, "blacklist_sha256", "sites_sha256", "seed")
+
+
+def evaluate(
+    folder: str | PathLike[str],
+    *,
+    scorers: Scorers = (),
+    per_kind: int | None = None,
+    model: Any = None,
+    report: bool = True,
+    workers: Workers | int | None = None,
+) -> pd.DataFrame:
+    """Test a run's scorers on distortions and tasks with known answers; returns the scorecard.
+
+    The task maps are predicted once, with the run's model and genome, and kept in evaluation/.
+
+    Parameters
+    ----------
+    scorers
+        Specs or `Scorer` objects, which the run then keeps, as with `score`.
+    per_kind
+        What the tasks' sizes follow; by default the run's own. It is fixed once they are made.
+    model
+        The run's model again, if that was a Python object and the task maps are not yet made.
+    report
+        Also redraw the run's tables, figures and report.
+    """
+    from contactbench.harness.analyze import analyze
+    from contactbench.harness.evaluate_report import read_evaluation
+
+    run = RunFolder(Path(folder))
+    workers = workers if isinstance(workers, Workers) else Workers(workers)
+    record = run.record()
+    if "settings" not in record or "genome_sha256" not in record.get("identity", {}):
+        raise InputError(
+            f"{run.path} has no model and genome to predict the tasks with; evaluate a folder from "
+            "`contactbench run`, such as one made with --preset offline."
+        )
+    if "model" not in record["identity"]:
+        raise InputError(f"{run.path} has no maps yet; run `contactbench predict` on it first.")
+    with run.lock():
+        # Scorers that were given to `generate` wait in the settings until the first scoring.
+        waiting = {} if run.manifest.exists() else record["settings"]
+        scorers = [*waiting.get("scorer", ()), *listed(scorers)]
+        choice = _choose(read_manifest(run), scorers, waiting.get("score_settings"))
+        tasks = EvaluationFolder(run)
+        identity = _identity(tasks, per_kind)
+        if not tasks.has_maps:
+            given = {"model": model, "workers": workers.count, "scheduler": workers.scheduler}
+            settings = resolve(given | {"per_kind": per_kind}, run)
+            _predict(tasks, settings, find_predictor(settings), identity)
+        if run.maps.exists():
+            score(run, scorers=scorers, score_settings=choice.settings, workers=workers)
+        else:
+            score_tasks(run, choice, workers)
+        if report and run.scores.exists():
+            analyze(run.path, workers=workers)
+        return read_evaluation(tasks).scorecard
+
+
+def evaluate_run(run: RunFolder, settings: Settings, predictor: Predictor) -> None:
+    """The stage as `run` takes it, on a locked folder that has just been scored."""
+    tasks = EvaluationFolder(run)
+    if predictor.geometry.window_bp < SMALLEST_WINDOW_BP:
+        say(f"No scorecard: {_too_small(predictor)}.")
+    elif not tasks.has_maps:  # otherwise the score stage has scored them
+        _predict(tasks, settings, predictor, _identity(tasks, None))
+        score_tasks(run, _choose(read_manifest(run), settings.scorer, None), settings.pool)
+
+
+def _too_small(predictor: Predictor) -> str:
+    return (
+        f"the tasks need a window of at least {SMALLEST_WINDOW_BP} bp to hold their CTCF sites, "
+        f"and {predictor.name} has {predictor.geometry.window_bp}"
+    )
+
+
+def _identity(tasks: EvaluationFolder, per_kind: int | None) -> dict[str, Any]:
+    """What decides the task maps, or an error if those in the folder were made otherwise."""
+    record = tasks.run.record()
+    earlier = tasks.design()["identity"] if tasks.design_file.exists() else {}
+    if not earlier and any(tasks.path.glob("[!.]*")):
+        raise InputError(
+            f"{tasks.path} holds files from elsewhere, which will not be overwritten; move it away."
+        )
+    identity = {name: record["identity"].get(name) for name in _OF_THE_RUN}
+    usual = earlier.get("per_kind", record["settings"]["per_kind"])
+    identity |= {"per_kind": usual if per_kind is None else per_kind}
+    identity |= {"seed": record["settings"]["seed"]}
+    if differ := [name for name in earlier if earlier[name] != identity.get(name)]:
+        raise InputError(
+            f"{tasks.path} was made with other settings or inputs ({differ[0]} was "
+            f"{earlier[differ[0]]} and is now {identity.get(differ[0])}); delete that folder to "
+            "make the tasks again."
+        )
+    return identity
+
+
+def _predict(
+    tasks: EvaluationFolder, settings: Settings, predictor: Predictor, identity: dict[str, Any]
+) -> None:
+    if predictor.geometry.window_bp < SMALLEST_WINDOW_BP:
+        raise InputError(f"{_too_small(predictor)}; evaluate a run of another model.")
+    blacklist = blacklist_file(settings)
+    inputs = {
+        "blacklist_sha256": blacklist and checksum(blacklist),
+        "sites_sha256": settings.sites and checksum(Path(settings.sites)),
+    }
+    tasks.run.require_same(inputs | {name: predictor.identity[name] for name in _MODEL_AND_GENOME})
+    predict_tasks(
+        tasks, settings, replace(predictor, cell_types=predictor.cell_types[:1]), identity
+    )
+    for note in tasks.design()["notes"]:
+        say(note)
