@@ -162,7 +162,7 @@ def read_arrays(paths: Sequence[Path], max_missing: float) -> tuple[pd.DataFrame
     missing = one.mean(), other.mean(), (one | other).mean()
     reason = too_many_missing(missing[2], max_missing)
     name = f"{paths[0].stem} vs {paths[1].stem}"
-    table = _table([(name, "", 0, 0, 0, 0, len(one), *missing, reason)])
+    table = _table([(name, "", 0, 0, 0, 0, len(maps[0]), *missing, reason)])
     return table.assign(frame="imported"), maps
 
 

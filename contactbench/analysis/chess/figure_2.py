@@ -53,10 +53,10 @@ def draw_figure_2(
         for k, (name, colour) in enumerate(colours.items()):
             page.text(3.8 + 3.1 * (k % 2), top + 2.45 + 0.14 * (k // 2), f"— {name}", color=colour)
     for k, claim in enumerate(claims.itertuples()):
-        y = 2 * _ROW_INCHES + 0.15 + 0.2 * k
+        line = 2 * _ROW_INCHES + 0.15 + 0.2 * k
         colour = _VERDICT_COLOURS.get(claim.verdict, style.GREY)
-        page.text(0.15, y, claim.verdict, color=colour, weight="bold")
-        page.text(1.1, y, claim.claim)
+        page.text(0.15, line, claim.verdict, color=colour, weight="bold")
+        page.text(1.1, line, claim.claim)
     return page
 
 

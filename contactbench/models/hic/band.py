@@ -85,7 +85,7 @@ class Band:
 
 
 def dense(pixels: Pixels, n_bins: int, fill: float = 0.0) -> Matrix:
-    matrix = np.full(n_bins * n_bins, fill)
+    matrix = np.full(n_bins * n_bins, fill, np.float64)
     rows, columns = pixels.rows.astype(np.intp), pixels.columns.astype(np.intp)
     matrix[rows * n_bins + columns] = matrix[columns * n_bins + rows] = pixels.values
     return matrix.reshape(n_bins, n_bins)

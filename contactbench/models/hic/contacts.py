@@ -48,7 +48,7 @@ class Pixels(NamedTuple):
     columns: NDArray[np.int32]
     values: Vector
 
-    def where(self, chosen: NDArray[np.generic] | slice) -> "Pixels":
+    def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Pixels":
         return Pixels(self.rows[chosen], self.columns[chosen], self.values[chosen])
 
     def between(self, first_row: int, stop_row: int) -> "Pixels":

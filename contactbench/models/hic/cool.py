@@ -1,5 +1,7 @@
 """Cooler files (.cool, .mcool), read through h5py as the cooler schema lays them out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from contactbench.models.hic.contacts import (
 )
 
 _PREFERRED = ("weight", "ICE", "KR", "SCALE", "GW_KR", "GW_SCALE", "VC", "VC_SQRT")
-_JUICER_METHODS = ("KR", "VC", "VC_SQRT", "SCALE")  # these divide, with or without GW_ or INTER_
+_JUICER_METHODS = ("KR", "VC", "VC_SQRT", "SCALE")
 _PIXELS_AT_ONCE = 2**20
 
 
@@ -30,20 +32,21 @@ class CoolFile(ContactFile):
         self, path: Path, group: str | None, resolution_bp: int | None, normalization: str | None
     ) -> None:
         self.path = path
-        try:
-            self._cooler = _find_cooler(h5py.File(path, "r", locking=False), group, resolution_bp)
-            names = self._cooler["chroms/name"].asstr("utf-8")[:].tolist()
-            lengths = self._cooler["chroms/length"][:].tolist()
-            offsets = self._cooler["indexes/chrom_offset"][:].tolist()
-        except (OSError, KeyError) as error:
-            raise self._damaged(error) from error
+        with self._open() as file:
+            cooler = _find_cooler(file, group, resolution_bp)
+            self._group, size = cooler.name.rstrip("/"), cooler.attrs.get("bin-size")
+            names = cooler["chroms/name"].asstr("utf-8")[:].tolist()
+            lengths = cooler["chroms/length"][:].tolist()
+            offsets = cooler["indexes/chrom_offset"][:].tolist()
+            self._divides = {
+                name: column.attrs.get("divisive_weights", _is_juicers(name))
+                for name, column in cooler["bins"].items()
+                if name not in ("chrom", "start", "end")
+            }
         self._bins = {name: slice(*offsets[k : k + 2]) for k, name in enumerate(names)}
-        size = self._cooler.attrs.get("bin-size")
-        bin_bp = int(size) if str(size).isdigit() else 0
-        if bin_bp:
+        if bin_bp := int(size) if str(size).isdigit() else 0:
             choose_resolution(path, resolution_bp, [bin_bp])
-        columns = [name for name in self._cooler["bins"] if name not in ("chrom", "start", "end")]
-        chosen = choose_normalization(path, normalization, columns, _PREFERRED)
+        chosen = choose_normalization(path, normalization, list(self._divides), _PREFERRED)
         super().__init__(path, dict(zip(names, lengths, strict=True)), bin_bp, chosen)
 
     def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
@@ -73,8 +76,7 @@ class CoolFile(ContactFile):
             weights = np.ones(bins.stop - bins.start)
         else:
             weights = self._read(f"bins/{name}", bins).astype(np.float64)
-            by_name = name.upper().removeprefix("GW_").removeprefix("INTER_") in _JUICER_METHODS
-            if self._cooler["bins"][name].attrs.get("divisive_weights", by_name):
+            if self._divides[name]:
                 with np.errstate(divide="ignore"):
                     weights = 1 / weights
         weights[self._without_reads(bins, np.isfinite(weights))] = np.nan
@@ -93,19 +95,32 @@ class CoolFile(ContactFile):
         return unseen
 
     def _read(self, dataset: str, span: slice) -> NDArray[Any]:
-        try:
-            return self._cooler[dataset][span]
-        except (OSError, KeyError) as error:
-            raise self._damaged(error) from error
+        with self._open() as file:
+            return file[f"{self._group}/{dataset}"][span]
 
-    def _damaged(self, error: Exception) -> InputError:
-        return InputError(f"{self.path} is damaged or cut short ({error}); fetch or make it again.")
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
+        """For one read at a time, so that a notebook can go on to balance or rewrite the file."""
+        try:
+            with h5py.File(self.path, "r") as file:
+                yield file
+        except (OSError, KeyError) as error:
+            raise InputError(
+                f"{self.path} cannot be read ({error}); if it is damaged or cut short, fetch or "
+                "make it again."
+            ) from error
+
+
+def _is_juicers(method: str) -> bool:
+    """Juicer's vectors divide, also once they have been copied into a cooler."""
+    return method.upper().removeprefix("GW_").removeprefix("INTER_") in _JUICER_METHODS
 
 
 def _find_cooler(file: h5py.File, group: str | None, resolution_bp: int | None) -> h5py.Group:
     path = Path(file.filename)
-    if group and group.strip("/").removeprefix("resolutions/").isdigit() and group not in file:
-        group, resolution_bp = None, int(group.strip("/").removeprefix("resolutions/"))
+    named_bp = (group or "").strip("/").removeprefix("resolutions/")
+    if named_bp.isdigit() and group not in file:
+        group, resolution_bp = None, int(named_bp)  # so that the error lists those it has
     if group:
         cooler = file.get(group)
     elif "resolutions" in file:

@@ -70,7 +70,7 @@ class JuicerFile(ContactFile):
     @cached_property
     def _divisors(self) -> Vector:
         with _reading(self.path):
-            return self._file.weights(str(self.normalization), divisive=True)
+            return np.asarray(self._file.weights(str(self.normalization), divisive=True))
 
     def stored_expected(self, chrom: str) -> Vector | None:
         if self._expected is None:

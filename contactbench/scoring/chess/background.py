@@ -54,7 +54,7 @@ class Tally:
         between = (mean - self._mean) ** 2 * self.count * scores.size / total
         self._squares += ((scores - mean) ** 2).sum() + between
         self._mean += (mean - self._mean) * scores.size / total
-        self._as_high += np.count_nonzero(scores >= self.observed - _TIE)
+        self._as_high += int(np.count_nonzero(scores >= self.observed - _TIE))
         self.count = total
 
     @property
@@ -162,7 +162,7 @@ class Background:
         def enlarged(rows: NDArray) -> NDArray:
             return rows if side == self._n_bins else rows.take(y_bins, axis=1)
 
-        x_kept, y_kept = x.any(axis=0), enlarged(self._mappable)
+        x_kept, y_kept = np.count_nonzero(x, axis=0) > 0, enlarged(self._mappable)
         n_lost = side - np.minimum(x_kept.sum(), np.count_nonzero(y_kept, axis=1))
         accepted = n_lost / side <= settings.mappability_cutoff
         if settings.keep_unmappable_bins:
@@ -185,11 +185,12 @@ class Background:
         if data_range is None:
             data_range = np.zeros(len(starts))
             for sign, y_extremes in zip((1, -1), self._row_extremes, strict=True):
-                x_extremes = np.broadcast_to((sign * x).max(axis=1), kept.shape)
-                data_range += np.maximum(
-                    _highest_kept(x_rows, sign, x_extremes, kept),
-                    _highest_kept(y_rows, sign, enlarged(y_extremes[chosen]), kept),
+                y_maxima = enlarged(
+                    y_extremes if len(chosen) == len(scores) else y_extremes[chosen]
                 )
+                x_maxima = (sign * x).max(axis=1)[None]
+                highest = _highest_kept(x_rows, sign, x_maxima, kept, -np.inf)
+                data_range += _highest_kept(y_rows, sign, y_maxima, kept, highest)
         whole = self._whole_sums(x, x_kept, y_bins, starts, kept)
         sums = _without_edges(whole, x_rows, y_rows, kept, n_kept % 2 == 0)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -216,7 +217,7 @@ class Background:
         if len(x) > self._n_bins:
             repeats = y_bins.searchsorted(np.arange(self._n_bins))
             x = np.add.reduceat(np.add.reduceat(x, repeats, axis=0), repeats, axis=1)
-        uses = np.bincount(y_bins, x_kept)
+        uses = np.bincount(y_bins, x_kept).astype(np.float64)
         weights, (y, yy) = _by_diagonal(np.outer(uses, uses)), self._stretch.bands
         sum_y, sum_yy = _correlate(weights, y, starts), _correlate(weights, yy, starts)
         return np.array([sum_x, sum_y, sum_xx + sum_yy, _correlate(_by_diagonal(x), y, starts)])
@@ -242,23 +243,26 @@ def _correlate(template_band: Matrix, band: Matrix, starts: Bins) -> Vector:
     return as_strided(products, shape, (down + across, across)).sum(axis=0)[starts - first]
 
 
-def _highest_kept(rows_of: Rows, sign: int, row_maxima: Matrix, kept: NDArray[np.bool_]) -> Vector:
-    """Each window's highest value of sign * matrix between kept bins.
+def _highest_kept(
+    rows_of: Rows, sign: int, row_maxima: Matrix, kept: NDArray[np.bool_], floor: Vector | float
+) -> Vector:
+    """Each window's highest value of sign * matrix between kept bins, or `floor` if that is more.
 
     That is the overall maximum, unless it lies in a dropped row (and so, by symmetry, a dropped
     column). Then row maxima are only upper bounds, and the best are made exact until one holds.
     """
-    top = row_maxima.argmax(axis=1)
-    highest = row_maxima[np.arange(len(top)), top]
-    open_ = np.flatnonzero(((row_maxima == highest[:, None]) > kept).any(axis=1))
-    bounds = np.where(kept[open_], row_maxima[open_], -np.inf)
+    top = row_maxima[np.arange(len(row_maxima)), row_maxima.argmax(axis=1)]
+    highest = np.full(len(kept), top)
+    is_dropped = ((row_maxima == top[:, None]) > kept).any(axis=1)
+    open_ = np.flatnonzero(is_dropped & (highest > floor))
+    bounds = np.where(kept[open_], row_maxima[open_ % len(row_maxima)], -np.inf)
     while open_.size:
         best = bounds.argmax(axis=1)
         exact = np.where(kept[open_], sign * rows_of(open_, best), -np.inf).max(axis=1)
         highest[open_] = bounds[np.arange(len(best)), best] = exact
         beaten = bounds.max(axis=1) > exact
         open_, bounds = open_[beaten], bounds[beaten]
-    return highest
+    return np.maximum(highest, floor)
 
 
 def _without_edges(

@@ -1,0 +1,208 @@
+import cooler
+import hictkpy
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contactbench.errors import InputError
+from contactbench.models.hic import band as band_module
+from contactbench.models.hic import cool
+from contactbench.models.hic.band import Band
+from contactbench.models.hic.contacts import Region, Window
+from contactbench.models.hic.expected import ObservedOverExpected
+from contactbench.models.hic.reader import base_pairs, open_contacts
+
+
+def test_every_reference_file_opens_and_holds_contacts(data):
+    sources = [
+        f"{path}@100000" if "two_resolutions" in path.name else path
+        for folder in ("hic", "chess/inputs")
+        for path in (data / folder).iterdir()
+        if path.suffix in (".cool", ".mcool", ".hic")
+    ]
+    assert len(sources) == 16
+    for source in sources:
+        file = open_contacts(source)
+        blocks = (part for chrom in file.lengths for part in Band(file, 30).blocks(chrom))
+        assert any(part.values.sum() > 0 for part in blocks), source
+
+
+@pytest.mark.parametrize(
+    ("name", "bin_bp", "method", "region"),
+    [
+        ("hic/fly_v9.hic", 100_000, "ICE", Region("chr3L", 2_000_000, 9_000_000)),
+        ("hic/nsd2_low_50kb.hic", 50_000, "KR", Region("22", 17_000_000, 24_000_000)),
+        ("hic/fly_two_resolutions.mcool", 100_000, "weight", Region("chrX", 0, 5_000_000)),
+    ],
+)
+def test_default_balancing_agrees_with_hictk(data, name, bin_bp, method, region):
+    file = open_contacts(f"{data / name}@{bin_bp}")
+    window = file.locate(region)
+    ours = Band(file, window.n_bins).balanced(window)
+    theirs = hictkpy.File(data / name, bin_bp).fetch(str(region), normalization=method).to_numpy()
+    assert file.normalization == method
+    np.testing.assert_allclose(np.nan_to_num(ours), np.nan_to_num(theirs), rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["KR", "VC", "SCALE"])
+def test_weights_that_divide_are_not_multiplied(data, method):
+    uri = f"{data}/hic/fly_two_resolutions.mcool::resolutions/100000"
+    file = open_contacts(f"{uri}@{method}")
+    counts = cooler.Cooler(uri).matrix(balance=False).fetch("chr2R:5000000-9000000")
+    divisors = cooler.Cooler(uri).bins().fetch("chr2R:5000000-9000000")[method].to_numpy()
+    balanced = Band(file, 40).balanced(Window("chr2R", 50, 90))
+    np.testing.assert_allclose(balanced, counts / np.outer(divisors, divisors))
+
+
+def test_version_9_expected_values_are_read_from_the_footer(data):
+    file = open_contacts(f"{data}/hic/fly_v9.hic@NONE")
+    counts = Band(file, 200).counts(Window("chr2L", 0, 200))
+    means = [np.diagonal(counts, d).mean() for d in range(10)]
+    np.testing.assert_allclose(file.stored_expected("chr2L")[:10], means, rtol=0.25)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "message"),
+    [
+        ("", "several resolutions; choose from 100000, 1000000"),
+        ("@5000", "no resolution of 5000 bp; choose from 100000, 1000000"),
+        ("::resolutions/5000", "choose from 100000, 1000000"),
+        ("@100000@ICE", "no normalisation 'ICE'; choose from KR, SCALE"),
+        ("@1000000", "no balancing weights"),
+    ],
+)
+def test_a_wrong_choice_lists_the_right_ones(data, suffix, message):
+    with pytest.raises(InputError, match=message):
+        open_contacts(f"{data}/hic/fly_two_resolutions.mcool{suffix}").weights("chrX")
+
+
+def test_a_file_without_weights_gives_raw_counts_only_when_asked(data):
+    path = data / "hic/mouse_capture_unbalanced.cool"
+    with pytest.raises(InputError, match="no balancing weights"):
+        open_contacts(path).require_weights()
+    assert "not balanced" in open_contacts(f"{path}@NONE").describe()
+
+
+@pytest.mark.parametrize("name", ["wt.hic", "wt.mcool"])
+def test_a_file_that_is_cut_short_is_refused(chess_data, tmp_path, name):
+    content = (chess_data / "inputs" / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(InputError, match="cut short"):
+        open_contacts(tmp_path / name)
+
+
+def test_an_error_page_saved_as_a_cooler_is_refused(tmp_path):
+    (tmp_path / "a.cool").write_text("<html>Not found</html>")
+    with pytest.raises(InputError, match="saved error page"):
+        open_contacts(tmp_path / "a.cool")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, make_counts, write_cool):
+    counts = make_counts(90, reads=20)
+    path = tmp_path_factory.mktemp("with space") / "me@lab.cool"
+    write_cool(
+        path, {"chr1": make_counts(30), "chr2": counts, "chr3": make_counts(25)}, [(40, 130, 9)]
+    )
+    return path, counts
+
+
+@given(first=st.integers(0, 89), n_bins=st.integers(1, 40), block=st.integers(1, 3000))
+def test_a_window_does_not_depend_on_how_the_file_is_cut_into_blocks(small, first, n_bins, block):
+    path, counts = small
+    stop = min(first + n_bins, 90)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(band_module, "_BLOCK_PIXELS", block)
+        patch.setattr(cool, "_PIXELS_AT_ONCE", 100 + block)
+        window = Band(open_contacts(path), 40).counts(Window("chr2", first, stop))
+    np.testing.assert_array_equal(window, counts[first:stop, first:stop])
+
+
+def test_only_the_band_is_kept(small):
+    rows, columns, values = open_contacts(small[0]).pixels(Window("chr2", 0, 90), 5)
+    assert (columns - rows).max() == 4
+    assert values.sum() == np.triu(np.tril(small[1], 4)).sum()
+
+
+def test_thinning_agrees_between_overlapping_windows_and_follows_its_seed(small):
+    def thinned(seed, first):
+        return Band(open_contacts(small[0]), 60, 0.25, seed).counts(
+            Window("chr2", first, first + 60)
+        )
+
+    np.testing.assert_array_equal(thinned(1, 0)[20:, 20:], thinned(1, 20)[:40, :40])
+    assert (thinned(1, 0) != thinned(2, 0)).any()
+    assert thinned(1, 0).sum() / small[1][:60, :60].sum() == pytest.approx(0.25, abs=0.02)
+
+
+def test_a_bin_with_only_trans_reads_counts_towards_the_expected(tmp_path, write_cool):
+    counts = np.full((4, 4), 6)
+    counts[2:] = counts[:, 2:] = 0
+    path = write_cool(tmp_path / "a.cool", {"1": np.ones((2, 2), int), "2": counts}, [(0, 4, 1)])
+    file = open_contacts(path)
+    assert np.isnan(file.weights("2")).tolist() == [False, False, False, True]
+    # Three covered bins hold two diagonal pixels, and one of their two neighbouring pairs.
+    assert ObservedOverExpected(file, 4)[Window("2", 0, 4)][0] == pytest.approx([1.5, 2, 1, 1])
+
+
+def test_bins_of_varying_size_are_located_by_their_edges(tmp_path):
+    bins = pd.DataFrame(
+        {"chrom": "1", "start": [0, 10, 50, 55], "end": [10, 50, 55, 90], "weight": 1.0}
+    )
+    pixels = pd.DataFrame({"bin1_id": [0], "bin2_id": [1], "count": [3]})
+    cooler.create_cooler(str(tmp_path / "a.cool"), bins, pixels)
+    assert open_contacts(tmp_path / "a.cool").locate(Region("chr1", 10, 51)) == Window("1", 1, 3)
+
+
+@pytest.fixture
+def sparse(tmp_path):
+    def sparse(matrix, bins="c 0 10\nc 10 20\nc 20 30\n"):
+        (tmp_path / "m.txt").write_bytes(matrix.encode())
+        (tmp_path / "bins.bed").write_bytes(bins.encode())
+        file = open_contacts(tmp_path / "m.txt", tmp_path / "bins.bed")
+        return Band(file, 3).counts(file.locate(Region("c", 0, 20))).tolist()
+
+    return sparse
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ("0\t0\t4.5\n0\t1\t2\n1\t2\t1\n",),
+        ("\ufeff# note\r\n0 0 4.5\r\n\r\n1 0 2\r\n0 1 2\r\n1 1 nan\r\n1 2 1",),
+        ("0 0 4.5\n0 1 2\n", "c 1 10\nc 11 20\nc 21 30\n"),
+        ("7 7 4.5\n3 7 2\n", "c 10 20 3\nc 0 10 7\nc 20 30 1\n"),
+    ],
+    ids=["plain", "both triangles and Windows", "1-based bins", "named bins in any order"],
+)
+def test_sparse_text_as_people_save_it(sparse, saved):
+    assert sparse(*saved) == [[4.5, 2], [2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        ("0 1 2\n1 0 3\n", "both 2 and 3"),
+        ("0 25000 2\n", "has a bin 25000"),
+        ("0 0 1\n0 1 2,5\n", "line 2 is '0 1 2,5'"),
+        ("0 0 1 7\n", "line 1"),
+        ("# nothing\n", "no contacts"),
+    ],
+)
+def test_bad_sparse_text_is_refused_with_its_cause(sparse, matrix, message):
+    with pytest.raises(InputError, match=message):
+        sparse(matrix)
+
+
+def test_lengths_may_have_units_but_no_separators():
+    assert [base_pairs(text, "x") for text in (25000, "25kb", "2.5Mb", "500bp")] == [
+        25000,
+        25000,
+        2_500_000,
+        500,
+    ]
+    for text in ("1.000", "1,000", "0", "-5", "big"):
+        with pytest.raises(InputError, match="positive length"):
+            base_pairs(text, "x")
