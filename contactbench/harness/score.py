@@ -167,7 +167,9 @@ def _joined_columns(
             out_of_reach.add(table)
             continue
         if Path(table).resolve() == run.scores.resolve():
-            raise InputError(f"{table} is where the results go; save your table under another name.")
+            raise InputError(
+                f"{table} is where the results go; save your table under another name."
+            )
         for name, column in external_columns(Path(table), pairs.table).items():
             if name in entries or name in STATISTICS:
                 raise name_clash(name, table, entries.get(name, {}))

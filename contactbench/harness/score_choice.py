@@ -103,6 +103,7 @@ def without(manifest: dict[str, Any], drop: Sequence[str]) -> dict[str, Any]:
             named.add(item if source == FROM_PYTHON else source)
         if not named:
             added = [name for name, entry in columns.items() if entry.get("source")]
+            added += sources
             choices = f"Choose from {', '.join(added)}" if added else "It has none"
             raise InputError(f"{item!r} is no plug-in or table of this run. {choices}.")
         gone |= named

@@ -34,7 +34,13 @@ def about(role: str, direction: str, family: str, description: str, **more: Any)
 
 def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
     """scores.json, or that of a folder that has not been scored."""
-    empty = {"score_settings": None, "built_ins": True, "scorers": [], "tables": [], "columns": {}}
+    empty: dict[str, Any] = {
+        "score_settings": None,
+        "built_ins": True,
+        "scorers": [],
+        "tables": [],
+        "columns": {},
+    }
     if folder is None:
         return empty
     if not folder.manifest.exists():  # but `generate` may have recorded what to score with

@@ -26,7 +26,7 @@ class Recipe:
     key: str
     is_plug_in: bool = field(compare=False)
     settings: str | None = field(compare=False)
-    source: Spec | bytes = field(compare=False)
+    source: Spec | bytes = field(hash=False)
 
 
 @cache

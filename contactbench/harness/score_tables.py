@@ -26,7 +26,7 @@ def external_columns(path: Path, labels: pd.DataFrame) -> dict[str, Column]:
     not_scores = {*map(str.lower, labels.columns), *_COORDINATES}
     columns = {}
     for name in table.columns:
-        if name.lower() in not_scores:
+        if name.lower() in not_scores or _is_row_number(table[name]):
             continue
         if not table[name].str.match(r"\W*\d").any():
             say(f"{path.name}: column {name!r} holds no numbers, so it is left out.")
@@ -47,11 +47,21 @@ def external_columns(path: Path, labels: pd.DataFrame) -> dict[str, Column]:
     return columns
 
 
+def _is_row_number(column: pd.Series) -> bool:
+    """R and pandas name the row numbers so when they read a table that they wrote."""
+    named = column.name in ("X", "...1", "Unnamed: 0", "index")
+    return named and column.is_unique and bool(column.str.fullmatch(r"\d+").all())
+
+
 def _matching_lines(table: pd.DataFrame, labels: pd.DataFrame, path: Path) -> list[int]:
     """The file's line for each of the run's rows, or 0."""
     if "cell_type" in table:  # R writes an empty column back as NA
         table["cell_type"] = table["cell_type"].mask(table["cell_type"] == "NA", "")
     keys = [name for name in ROW_KEY if name in table]
+    for name in keys[1:]:
+        spelled = {value.lower(): value for value in labels[name].unique()}
+        table[name] = table[name].str.lower().map(spelled).fillna(table[name])
+    refuse_rows(table, table["id"] == "", "id", path, "is blank; every row needs its pair's id")
     rule = "appears twice; keep one row a pair, or add a frame or cell_type column"
     refuse_rows(table, table.duplicated(keys), "id", path, rule)
     theirs, ours = (pd.MultiIndex.from_frame(each[keys]) for each in (table, labels))

@@ -5,7 +5,7 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.maps import Map
 from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align
-from contactbench.scoring.chess.similarity import square_width
+from contactbench.scoring.chess.similarity import Matrix, square_width
 from contactbench.scoring.comparison import extent
 from contactbench.scoring.contract import Undefined, require_bins, scorer
 from contactbench.scoring.neighbourhoods import mean_ssim, signal_to_noise
@@ -15,12 +15,14 @@ from contactbench.scoring.sharing import frozen
 FAMILY = "basic"
 
 
-def _aligned(reference: Map, perturbed: Map, mappability_cutoff: float) -> tuple[Map, Map]:
+def _aligned(reference: Map, perturbed: Map, mappability_cutoff: float) -> tuple[Matrix, Matrix]:
     if not 0 <= mappability_cutoff <= 1:
         raise InputError(f"mappability_cutoff is {mappability_cutoff}, but must be from 0 to 1.")
     settings = ChessSettings(mappability_cutoff=mappability_cutoff)
     try:
-        x, y = align(chess_window(reference), chess_window(perturbed), settings=settings)
+        x, y = align(
+            frozen(chess_window(reference)), frozen(chess_window(perturbed)), False, settings
+        )
     except Rejected as rejection:
         raise Undefined(f"{str(rejection).partition(':')[0]} for CHESS") from None
     return frozen(x), frozen(y)

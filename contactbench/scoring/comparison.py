@@ -116,7 +116,9 @@ def ascending_order(values: Track) -> NDArray[np.uint64]:
 
 
 @kernel
-def _write_keys(bits: NDArray[np.uint64], position_bits: int, keys: NDArray[np.uint64]) -> None:
+def _write_keys(
+    bits: NDArray[np.uint64], position_bits: np.uint64, keys: NDArray[np.uint64]
+) -> None:
     sign = np.uint64(1 << 63)
     for k in range(len(bits)):
         key = ~bits[k] if bits[k] & sign else bits[k] | sign
@@ -124,7 +126,7 @@ def _write_keys(bits: NDArray[np.uint64], position_bits: int, keys: NDArray[np.u
 
 
 @kernel
-def _strip_keys(keys: NDArray[np.uint64], position_bits: int, values: Track) -> bool:
+def _strip_keys(keys: NDArray[np.uint64], position_bits: np.uint64, values: Track) -> bool:
     """Leave only the positions, and say whether they put the values in order."""
     in_order = True
     for k in range(len(keys) - 1):
@@ -143,7 +145,9 @@ def _ranks(values: Track, n_single: int) -> Track:
 
 
 @kernel
-def _write_ranks(values: Track, order: NDArray[np.uint64], n_single: int, ranks: Track) -> None:
+def _write_ranks(
+    values: Track, order: NDArray[np.uint64], n_single: np.uint64, ranks: Track
+) -> None:
     """Each value's rank is the weight below it plus half of the weight tied with it."""
     below, start = 0, 0
     while start < len(order):

@@ -37,6 +37,9 @@ class Scorer:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     chosen: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        vars(self).update(__name__=self.name, __doc__=self.function.__doc__)
+
     def __call__(self, reference: ArrayLike, perturbed: ArrayLike, **parameters: Any) -> Any:
         """The function's own value for two maps (or for two tracks, if it takes tracks)."""
         if parameters:
@@ -186,7 +189,7 @@ def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
 
 def _checked(values: Any, name: str) -> Map:
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     contacts = np.ascontiguousarray(as_map(values, name))
     if (contacts > _LARGEST_LOG_RATIO).any():
         refuse_counts(contacts, name)

@@ -74,7 +74,7 @@ def chess_window(contacts: Map) -> Map:
 
 
 @kernel
-def _fill(values: Track, fill: float, contacts: Track, filled: Track) -> None:
+def _fill(values: Map, fill: float, contacts: Map, filled: Map) -> None:
     for k in range(len(values)):
         filled[k] = fill if np.isnan(contacts[k]) else values[k]
 

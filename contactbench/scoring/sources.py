@@ -24,7 +24,7 @@ def local_imports(file: Path, module_name: str) -> dict[str, Path]:
     """
     root = import_root(file, module_name)
     libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    folders = [str(Path(folder).absolute()) for folder in (root, *sys.path)]
+    folders = [str(Path(folder).absolute()) for folder in (str(root), *sys.path)]
     own_folders = [each for each in folders if not any(map(Path(each).is_relative_to, libraries))]
     found: dict[str, Path] = {}
     waiting = [(module_name, file)]

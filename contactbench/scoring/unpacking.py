@@ -53,6 +53,7 @@ def _unpack(packed: Packed, first_diagonal: int, contacts: Map) -> None:
             for k in range(len(row)):
                 row[k] = values[k]
             start += len(row)
-        for j in range(np.uint64(top), np.uint64(n)):
-            for i in range(np.uint64(top), min(j, np.uint64(bottom))):
-                contacts[j, i] = contacts[i, j]
+        strip, mirror = contacts[top:bottom, top:], contacts[top:, top:bottom]
+        for j in range(n - top):
+            for i in range(min(j, bottom - top)):
+                mirror[j, i] = strip[i, j]

@@ -345,7 +345,7 @@ def test_a_killed_run_keeps_its_finished_batches(run, plug_in, calls, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "id\tframe\tin R\n000\tshifted\t0.25\n001\taligned\t1.5\n002\taligned\tNA\n",
+        "X\tid\tframe\tin R\n1\t000\tShifted\t0.25\n2\t001\taligned\t1.5\n3\t002\taligned\tNA\n",
         '\ufeff"","ID","Frame","gene","in R"\r\n'
         '"1","001","aligned","a",1.5\r\n"2","000","shifted","b",.25',
         "id;frame;cell_type;chrom;in R\n000;shifted;NA;1;0,25\n001;aligned;NA;1;1,5\nx;y;NA;1;3\n",
@@ -357,7 +357,8 @@ def test_a_table_is_joined_as_people_save_it(run, tmp_path, text):
     rescore(run, tables=file)
     file.unlink()
     assert rescore(run)["in R"].dropna().to_dict() == {0: 0.25, 3: 1.5}
-    assert manifest(run)["columns"]["in R"]["family"] == "external"
+    columns = manifest(run)["columns"]
+    assert [name for name in columns if columns[name].get("family") == "external"] == ["in R"]
     assert (written(run, "missing.tsv")["score"] == "in R").sum() == 2 * N_EDITS - 2
 
 
@@ -377,6 +378,13 @@ def test_a_bad_table_is_refused(run, tmp_path, text, message):
     (tmp_path / "theirs.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         rescore(run, tables=tmp_path / "theirs.csv")
+
+
+def test_a_table_is_never_overwritten_by_the_results(run):
+    (run / "scores.tsv").write_text("id\tmine\n000\t1\n")
+    with pytest.raises(InputError, match="another name"):
+        rescore(run, tables=run / "scores.tsv")
+    assert (run / "scores.tsv").read_text() == "id\tmine\n000\t1\n"
 
 
 def test_a_cluster_gives_the_same_files(scored, plug_in, tmp_path):
