@@ -1,13 +1,16 @@
 import os
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
@@ -20,4 +23,47 @@ def data():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """No test reads the user's cache, and none can download from anywhere but this machine."""
     os.environ["CONTACTBENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["CONTACTBENCH_MIRROR"] = "file:///no-mirror"
+
+
+@pytest.fixture(scope="session")
+def sample_genome(data):
+    from contactbench.perturbations.genome import Genome, read_fasta
+
+    return Genome(dict(read_fasta(data / "genome/hg38_sample.fa.gz")))
+
+
+@pytest.fixture(scope="session")
+def random_weights(tmp_path_factory):
+    """A weights-only file of Akita's shape, scaled so that no layer dies out or blows up."""
+    from contactbench.models.akita.weights import tensor_shapes
+
+    rng = np.random.default_rng(0)
+    path = tmp_path_factory.mktemp("weights") / "random.h5"
+    with h5py.File(path, "w") as file:
+        for (layer, name), shape in tensor_shapes().items():
+            if name == "kernel":
+                values = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape)
+                if layer == "conv2d":
+                    values[:, :, -1] /= 100  # the distance channel runs to hundreds
+            elif name in ("gamma", "moving_variance"):
+                values = rng.uniform(0.7, 1.3, shape)
+            else:
+                values = rng.normal(0, 0.1, shape)
+            file[f"{layer}/{layer}/{name}:0"] = values.astype("f4")
+    return path
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Options for quick runs: a made-up genome of 1.3 Mb and the example model's small windows."""
+    from contactbench.perturbations.genome import decode
+
+    rng = np.random.default_rng(1)
+    texts = {"chr1": decode(rng.integers(4, size=900_000, dtype="u1"))}
+    texts["chr2"] = "N" * 150_000 + decode(rng.integers(4, size=250_000, dtype="u1"))
+    path = tmp_path_factory.mktemp("genome") / "made up.fa"
+    path.write_text("".join(f">{name}\n{text}\n" for name, text in texts.items()))
+    return {"genome": path, "model": ROOT / "examples/own_model.py", "workers": 1}

@@ -90,7 +90,6 @@ def read_written_table(path: Path, text_columns: Iterable[str] = ()) -> pd.DataF
         dtype=as_text,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     for name in table.columns:

@@ -1,5 +1,6 @@
 """A run folder: its file names, its record (run.json) and its lock."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,7 @@ class RunFolder:
 
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; results need a folder.")
+        is_new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path.resolve() / ".lock", is_singleton=True)
         try:
@@ -53,6 +55,8 @@ class RunFolder:
             yield
         finally:
             lock.release()
+            if is_new and {file.name for file in self.path.iterdir()} <= {".lock"}:
+                shutil.rmtree(self.path, ignore_errors=True)  # a refused command leaves nothing
 
     def record(self) -> dict[str, Any]:
         """run.json; a folder that holds only a maps.h5 gives that file's provenance."""

@@ -35,12 +35,13 @@ def score_variants(
     reverse_complement: bool = False,
     shifts: Sequence[int] = (),
     dry_run: bool = False,
+    report: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
     """Score each variant of a file alone, into a run folder, and return the scores.
 
     The parameters are the options of `contactbench variants`. A `dry_run` checks the file, states
-    the cost and returns the table of edits.
+    the cost and returns the table of edits. `report=False` stops after the scores.
     """
     began, folder = time.monotonic(), RunFolder(out)
     if not 0 <= background <= _MOST_BACKGROUND:
@@ -60,7 +61,8 @@ def score_variants(
         if like:
             like.save(folder.background)
         scores = score_run(folder, settings)
-        finish(folder, scores, settings, began)
+        if report:
+            finish(folder, scores, settings, began)
     return scores
 
 
@@ -73,11 +75,13 @@ def mutagenesis(
     step: int | None = None,
     reverse_complement: bool = False,
     shifts: Sequence[int] = (),
+    report: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
     """Tile a region with edits, into a run folder, and return their scores.
 
-    The parameters are the options of `contactbench mutagenesis`.
+    The parameters are the options of `contactbench mutagenesis`. `report=False` stops after
+    the scores and their tracks.
     """
     began, folder = time.monotonic(), RunFolder(out)
     with folder.lock():
@@ -89,8 +93,9 @@ def mutagenesis(
         identity = {"command": "mutagenesis", "region": region, "edit": edit, "tile, step": sizes}
         predict_into(folder, edits, settings, predictor, identity)
         scores = score_run(folder, settings)
-        finish(folder, scores, settings, began)
-        say(f"  {'tracks':<10}  {folder.tracks}")
+        if report:
+            finish(folder, scores, settings, began)
+            say(f"  {'tracks':<10}  {folder.tracks}")
     return scores
 
 

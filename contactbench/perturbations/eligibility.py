@@ -31,12 +31,12 @@ class Eligibility:
         self.genome = genome
         self.chroms = list(chroms)
         self._blacklist: dict[str, Intervals] = {}
-        if blacklist is not None:
-            import bioframe
-
-            merged = bioframe.merge(blacklist[["chrom", "start", "end"]].astype({"chrom": object}))
-            for chrom, regions in merged.groupby("chrom"):
-                self._blacklist[str(chrom)] = regions[["start", "end"]].to_numpy(np.int64)
+        for chrom, regions in () if blacklist is None else blacklist.groupby("chrom"):
+            # Overlapping regions are cut where the earlier ones end, so nothing counts twice.
+            starts, ends = regions.sort_values("start")[["start", "end"]].to_numpy(np.int64).T
+            ends = np.maximum.accumulate(ends)
+            starts = np.maximum(starts, [0, *ends[:-1]])
+            self._blacklist[str(chrom)] = np.column_stack([starts, ends])
 
     def allows(self, chroms: pd.Series, starts: pd.Series, ends: pd.Series) -> NDArray[np.bool_]:
         """Whether each [start, end), all the sequence that a pair needs, is eligible."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from contactbench.errors import InputError
 from contactbench.maps import MAX_PAIRS
@@ -48,32 +48,36 @@ def _from_vcf(path: Path) -> Iterator[Variant]:
     verbosity = pysam.set_verbosity(0)
     number = 0
     try:
-        with pysam.VariantFile(str(path), drop_samples=True) as records:
+        # Given a name, pysam would refuse plain gzip.
+        with path.open("rb") as file, pysam.VariantFile(file, drop_samples=True) as records:
             for record in records:
                 number += 1
                 ref, *alts = record.alleles or ("",)
                 plain = Variant(record.id or "", record.chrom, record.pos, ref, "")
                 for allele, alt in enumerate(alts or ["."]):
                     if alt.startswith("<"):
-                        end = record.stop if record.stop > record.pos else None
-                        yield _symbolic(plain, alt, allele, {**record.info, "END": end})
+                        # As text, because pysam hides an END that the header does not declare.
+                        yield _symbolic(plain, alt, allele, _info(str(record).split("\t")[7]))
                     else:
                         yield Variant(*plain[:4], alt)
-    except (OSError, ValueError, NotImplementedError) as error:
+    except (OSError, ValueError) as error:
         where = f"after record {number:,}" if number else "at its start"
         raise InputError(
             f"{path} cannot be read {where} ({error}); give a whole VCF or BCF, with its header "
-            "and tabs between columns, uncompressed or compressed with bgzip."
+            "and tabs between columns."
         ) from error
     finally:
         pysam.set_verbosity(verbosity)
 
 
-def _symbolic(variant: Variant, alt: str, allele: int, info: Mapping[str, Any]) -> Variant:
+def _info(text: str) -> dict[str, str]:
+    return dict(field.partition("=")[::2] for field in text.strip().split(";"))
+
+
+def _symbolic(variant: Variant, alt: str, allele: int, info: Mapping[str, str]) -> Variant:
     def entries(key: str) -> list[str]:
-        value = info.get(key)
-        values = value if isinstance(value, tuple) else str(value).split(",")
-        return ["" if str(each).lower() in MISSING_CELLS else str(each) for each in values]
+        values = info.get(key, "").split(",")
+        return ["" if value.lower() in MISSING_CELLS else value for value in values]
 
     def entry(key: str) -> str:
         values = entries(key)
@@ -102,10 +106,7 @@ def _from_table(path: Path) -> Iterator[Variant]:
             if alt.startswith("<"):
                 # pandas writes a column of whole numbers that has blanks as 1200.0.
                 info = {key: cell.removesuffix(".0") for key, cell in zip(keys, more, strict=True)}
-                fields = dict(
-                    field.partition("=")[::2] for field in info.get("INFO", "").split(";")
-                )
-                yield _symbolic(plain, alt, allele, fields | info)
+                yield _symbolic(plain, alt, allele, _info(info.get("INFO", "")) | info)
             else:
                 yield Variant(*plain[:4], alt)
 

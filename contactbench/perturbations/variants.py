@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -136,10 +135,15 @@ def _trimmed(start: int, ref: str, alt: str) -> Edit:
         raise Unusable("its ALT is the same as its REF")
     if len(ref) == len(alt) == 1:
         return Edit(start, 1, alt)
-    suffix = len(commonprefix([ref[::-1], alt[::-1]]))
+    suffix = _shared_start(ref[::-1], alt[::-1])
     ref, alt = ref[: len(ref) - suffix], alt[: len(alt) - suffix]
-    prefix = len(commonprefix([ref, alt]))
+    prefix = _shared_start(ref, alt)
     return Edit(start + prefix, len(ref) - prefix, alt[prefix:])
+
+
+def _shared_start(a: str, b: str) -> int:
+    shorter = min(len(a), len(b))
+    return next((k for k in range(shorter) if a[k] != b[k]), shorter)
 
 
 def _kind(edit: Edit) -> str:

@@ -1,0 +1,59 @@
+# make benchmark [PRESET=quick|paper|offline] [CONFIG=file.toml] [SCORER=my.py] [OUT=dir] [ARGS=...]
+# make figures   [OUT=dir]      redraw a run's figures and report (default: the latest run)
+# make test | check | speed     tests; linters and types; benchmarks [ONLY="prediction scoring"]
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SAMPLE := ../shared/data/sample.toml
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+# Recipes read these from the environment, so that spaces and quotes in them stay text.
+unexport ARGS
+export PRESET CONFIG SCORER OUT
+RUN = $(BIN)/contactbench run $${SCORER:+--scorer "$$SCORER"} $(ARGS)
+
+.PHONY: benchmark figures test check speed
+
+benchmark: $(VENV)/core
+ifneq ($(value PRESET)$(value CONFIG),)
+	@name=$$(basename "$${CONFIG:-$$PRESET}" .toml); \
+	$(RUN) $${PRESET:+--preset "$$PRESET"} $${CONFIG:+--config "$$CONFIG"} \
+		--out "$${OUT:-results/$$name}"
+else ifneq ($(wildcard $(SAMPLE)),)
+	@$(RUN) --config $(SAMPLE) --out "$${OUT:-results/sample}"
+else
+	@$(RUN) --preset quick --out "$${OUT:-results/quick}"; status=$$?; \
+	[ $$status = 3 ] || exit $$status; \
+	echo "Running the offline preset instead: a simulated genome and the extrusion model, not Akita." >&2; \
+	$(RUN) --preset offline --out "$$(dirname "$${OUT:-results/quick}")/offline"
+endif
+
+figures: $(VENV)/core
+	@latest=$$(ls -t results/*/scores.tsv 2>/dev/null | head -n 1); \
+	[ -n "$$OUT$$latest" ] || { echo "error: results/ has no run; make benchmark, or give OUT=." >&2; exit 1; }; \
+	$(BIN)/contactbench analyze "$${OUT:-$$(dirname "$$latest")}" $(ARGS)
+
+test: $(VENV)/dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+check: $(VENV)/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+speed: $(VENV)/dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "error: Python 3.11 or later is needed; name it with PYTHON=.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev,tensorflow,cluster]'
+	@touch $(VENV)/core $@

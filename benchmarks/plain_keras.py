@@ -1,0 +1,56 @@
+"""The baseline: Akita in plain Keras on TensorFlow, layer for layer as basenji builds it.
+
+Every map costs a whole window. Nothing is folded, shared or skipped.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+import keras
+from keras import layers, ops
+
+from contactbench.models.akita import weights
+from contactbench.models.akita.keras_engine import use_full_precision
+from contactbench.models.akita.model import GEOMETRY
+
+
+def build(path: Path) -> keras.Model:
+    use_full_precision()
+    tensors = weights.read_tensors(path)
+    remaining = enumerate(weights.convolution_shapes().items())
+
+    def block(x, dilation=1):
+        number, (name, (*taps, _, filters)) = next(remaining)
+        kind = layers.Conv1D if len(taps) == 1 else layers.Conv2D
+        convolution = kind(filters, taps, padding="same", dilation_rate=dilation, use_bias=False)
+        norm = layers.BatchNormalization(epsilon=weights.NORM_EPSILON)
+        x = norm(convolution(ops.relu(x)))
+        convolution.set_weights([tensors[name, "kernel"]])
+        norm_name = weights.numbered("batch_normalization", number)
+        norm.set_weights([tensors[norm_name, part] for part in weights.NORM_TENSORS])
+        return x
+
+    def symmetrise(y):
+        return (y + ops.swapaxes(y, 1, 2)) / 2
+
+    n, crop = GEOMETRY.window_bins, GEOMETRY.crop_bins
+    x = sequences = keras.Input((GEOMETRY.window_bp, 4))
+    for _ in range(weights.TOWER_LAYERS):
+        x = layers.MaxPooling1D(2)(block(x))
+    for dilation in weights.DILATIONS_1D:
+        x = x + block(block(x, dilation))
+    x = ops.relu(block(x))
+    y = (ops.expand_dims(x, 1) + ops.expand_dims(x, 2)) / 2
+    distance = np.abs(np.subtract.outer(range(n), range(n))).astype("float32")[None, :, :, None]
+    y = symmetrise(block(ops.concatenate([y, ops.zeros_like(y[..., :1]) + distance], axis=-1)))
+    for dilation in weights.DILATIONS_2D:
+        y = symmetrise(y + block(block(y, dilation)))
+    rows, columns = np.array(np.triu_indices(GEOMETRY.n_bins, GEOMETRY.first_diagonal)) + crop
+    dense = layers.Dense(len(weights.CELL_TYPES))
+    maps = dense(ops.take(layers.Reshape((n * n, -1))(y), rows * n + columns, axis=1))
+    dense.set_weights([tensors["dense", "kernel"], tensors["dense", "bias"]])
+    return keras.Model(sequences, maps)

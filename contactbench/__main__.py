@@ -1,0 +1,4 @@
+from contactbench.harness.cli import main
+
+if __name__ == "__main__":
+    main()
