@@ -49,7 +49,8 @@ def principal_components(values: pd.DataFrame, blocks: Blocks) -> Components:
     n = max(min(n_methods, n_pairs - 1), 0)
     names = [f"PC{k + 1}" for k in range(n)]
     standard = np.zeros((0, 0))
-    estimate = low = high = np.zeros((1, 0))  # the first row is the variance; the rest, loadings
+    estimate: Floats = np.zeros((1, 0))  # the first row is the variance; the rest, loadings
+    low = high = estimate
     if n:
         safe = rescaled(complete)
         standard = ((safe - safe.mean()) / safe.std(ddof=0)).to_numpy()

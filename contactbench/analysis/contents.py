@@ -156,8 +156,9 @@ def methods(scores: Scores, provenance: Mapping[str, Any]) -> tuple[str, list[st
         )
     sentences += [text for frame, text in _FRAMES.items() if frame in frames]
     sentences.append(
-        f"{count(len(scores), 'pair')} of maps had {count(len(scores.methods), 'score')} "
-        f"({listed(scores.methods)}), each read as higher for more different maps."
+        f"Of {count(len(scores), 'pair')} of maps, {sum(map(len, scores.strata)):,} were scored, "
+        f"by {count(len(scores.methods), 'method')} "
+        f"({listed(scores.methods)}), whose scores are higher for more different maps."
     )
     if scores.about:
         sentences.append(

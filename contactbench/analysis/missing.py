@@ -30,7 +30,11 @@ def missing_section(scores: Scores, recorded: pd.DataFrame | None) -> Section:
     findings = []
     if n_missing:
         unscored = f", and {count(n_unscored, 'pair')} had none at all" if n_unscored else ""
-        findings.append(f"Missing scores: {n_missing:,} of {scores.values.size:,}{unscored}.")
+        commonest = gaps.loc[gaps["score"].isin(scores.methods), "reason"].mode()[0]
+        findings.append(
+            f"{n_missing:,} of {scores.values.size:,} scores are missing{unscored}. "
+            f"The commonest reason: {commonest.rstrip('.')}."
+        )
     if failed := list(gaps.loc[gaps["status"] == "error", "score"].unique()):
         findings.append(f"Raised an error on some pairs: {', '.join(failed)}.")
     caption = "A score that is undefined for a pair is left empty; no number is put in its place."

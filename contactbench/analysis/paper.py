@@ -85,13 +85,14 @@ def _means(results: Results, stratum: Scores) -> Rows:
         return
     insertion, deletion, random = (table.loc[kind].loc[methods, "mean"] for kind in _R_SQUARED)
     ordered = (insertion > deletion) & (deletion > random)
-    yield _claim(
+    claim = _claim(
         "order of mean disruption",
         " > ".join(_R_SQUARED),
-        2 * ordered.sum() > len(methods),
+        ordered.all(),
         f"holds for {ordered.sum()} of the paper's {len(methods)} scores",
         len(stratum),
     )
+    yield claim | ({"agrees": "partly"} if 0 < ordered.sum() < len(methods) else {})
     for kind in list(_R_SQUARED)[:2] if "mse" in methods else ():
         estimate = _estimate(table.loc[kind, "mse"], "normalised_mean")
         if not np.isnan(low := estimate["value_low"]):
@@ -131,6 +132,10 @@ def _clustering(results: Results, stratum: Scores) -> Rows:
         )
 
 
+def _as_printed(column: str) -> str:
+    return column.replace("value", "this_run")
+
+
 def paper_section(results: Results) -> Section | None:
     """None unless the run is a screen of the paper's kinds, predicted by Akita."""
     if results.provenance.get("model") != "Akita" or not set(_R_SQUARED) & set(
@@ -141,7 +146,7 @@ def paper_section(results: Results) -> Section | None:
     for stratum in results.strata:
         rows = [row for some in (_overlaps, _means, _clustering) for row in some(results, stratum)]
         table = pd.DataFrame(rows, columns=_COLUMNS).fillna({"agrees": "", "note": ""})
-        tables.append(labelled(table, stratum))
+        tables.append(labelled(table.rename(columns=_as_printed), stratum))
         judged = table["agrees"][table["agrees"] != ""]
         if stratum.stratum["frame"] == "shifted" and len(judged):
             sentence = (

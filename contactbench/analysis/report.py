@@ -29,7 +29,7 @@ def _text(value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, int | float | np.number):
         return str(value)
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+    return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e12 else f"{value:.3g}"
 
 
 def _cells(table: Table) -> dict[str, Any]:

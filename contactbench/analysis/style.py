@@ -5,6 +5,7 @@ several times over, and an Axes costs as much as forty labels, so maps and colou
 straight onto the page.
 """
 
+import gc
 import io
 import textwrap
 import warnings
@@ -18,6 +19,7 @@ import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap
@@ -28,11 +30,12 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 from contactbench.maps import Map
 
 DPI = 150
+_LARGEST_WEBP_PX = 16_383
 FONT_PT = 8.0
 SMALL_PT = 6.5
 INK, GREY, MISSING = "#222222", "#6b6b6b", "#bdbdbd"
@@ -180,8 +183,8 @@ def paint(contacts: Map, limit: float, colours: Colormap = CONTACT_COLOURS) -> N
 
 def webp(picture: Image.Image, quality: int = 80) -> bytes:
     """A picture as the report embeds it."""
-    picture = picture.convert("RGB")
-    picture.thumbnail((16_000, 16_000))  # WebP ends at 16,383 pixels a side
+    if max(picture.size) > _LARGEST_WEBP_PX:
+        picture = ImageOps.contain(picture, (_LARGEST_WEBP_PX, _LARGEST_WEBP_PX))
     picture.save(buffer := io.BytesIO(), "webp", quality=quality, method=0)
     return buffer.getvalue()
 
@@ -203,7 +206,8 @@ class Span:
 
     @property
     def unit(self) -> str:
-        return f"{shorten(self.chrom, 16)} (Mb)".strip() if self.bin_bp else "bin"
+        name = f"chr {self.chrom}" if self.chrom.isdigit() else shorten(self.chrom, 16)
+        return f"{name} (Mb)".strip() if self.bin_bp else "bin"
 
     def ticks(self, width: float) -> list[tuple[float, str]]:
         """Round positions that fit an axis this long: how far along each is, and its label."""
@@ -346,6 +350,19 @@ class Rendered:
 
 def render(draw: Callable[[], Page], footer: str) -> Rendered:
     """Draw a page in the theme, whatever the user's matplotlib settings, which stay as they are."""
+    # A figure is a tangle of cycles around large buffers. Kept in the youngest generation, it is
+    # freed by one quick collection; left to age, several would pile up in a worker.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _render(draw, footer)
+    finally:
+        gc.collect(0)
+        if collecting:
+            gc.enable()
+
+
+def _render(draw: Callable[[], Page], footer: str) -> Rendered:
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
         mpl.rcParams.update(THEME)
@@ -354,6 +371,7 @@ def render(draw: Callable[[], Page], footer: str) -> Rendered:
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        FigureCanvasBase(figure)  # frees the pixels, even if something still holds the figure
         picture.save(png := io.BytesIO(), "png", compress_level=1, dpi=(DPI, DPI))
         figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
     return Rendered(png.getvalue(), pdf.getvalue(), webp(picture), picture.size)

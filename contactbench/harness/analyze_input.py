@@ -1,5 +1,6 @@
 """Reading the scores that `analyze` works on: a run's own, or a bare table."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _COORDINATES = ("start", "end", "position", "window_start", "map_start", "n_bins
 
 # Wider than what can be read, so that 1,234.5 or 12% is refused rather than taken for a label.
 _NUMBER_LIKE = r"[^\w]*\d[\d\s.,']*([eE][+-]?\d+)?[^\w]*|[+-]?[iI]nf"
+_SUMMARY_ROW = r"((grand )?totals?|sum|mean|average|median):?"
 
 
 def run_scores(run: RunFolder, scores: Sequence[str] = (), group_by: Sequence[str] = ()) -> Scores:
@@ -51,6 +53,10 @@ def bare_scores(
     text = read_table(path, most_rows=MAX_PAIRS)
     if text.empty or all(pd.Series(text.columns).str.fullmatch(_NUMBER_LIKE)):
         raise InputError(f"{path} needs a header line that names its columns, then a row a pair.")
+    if re.fullmatch(_SUMMARY_ROW, text.iat[-1, 0].lower()):
+        raise InputError(
+            f"{path} line {text.index[-1]} is a {text.iat[-1, 0]!r} row, not a pair; remove it."
+        )
     groups = _named(group_by, text.columns, "--group-by")
     chosen = _named(scores, text.columns.drop(groups), "--scores")
     table = text.copy()
@@ -82,10 +88,13 @@ def bare_scores(
     if statistics:
         say(f"Statistics, shown but not analysed: {', '.join(statistics)}")
     say(f"Not scores: {', '.join(labels) or 'none'}")
-    say(f"Grouped by: {', '.join(groups) or 'nothing'}. --scores and --group-by change these.")
     table, renamed_groups = table.rename(columns=renames), [renames.get(g, g) for g in groups]
     methods = _within_limit(methods, path)
-    return split_columns(table, methods, statistics, group_by=renamed_groups), groups
+    read = split_columns(table, methods, statistics, group_by=renamed_groups)
+    sizes = ", ".join(f"{n:,} {kind!r}" for kind, n in read.groups.value_counts()[:12].items())
+    grouping = f"{', '.join(groups)} ({sizes})" if groups else "nothing"
+    say(f"Grouped by: {grouping}. --scores and --group-by change these.")
+    return read, groups
 
 
 def _holds_numbers(cells: pd.Series) -> bool:

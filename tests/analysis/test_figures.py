@@ -153,8 +153,8 @@ def test_the_paper_is_set_beside_akita_alone_and_disagreements_are_named():
     assert table.at["mean mse of random deletions", "agrees"] == "yes"
     own = rows.query("kind == 'ctcf_deletion'")
     fit = table.loc["r² of mse with spearman, ctcf_deletion"]
-    assert fit["value"] == pytest.approx(own["mse"].corr(own["spearman"]) ** 2)
-    assert fit["value_low"] < fit["value"] < fit["value_high"]
+    assert fit["this_run"] == pytest.approx(own["mse"].corr(own["spearman"]) ** 2)
+    assert fit["this_run_low"] < fit["this_run"] < fit["this_run_high"]
 
 
 def test_a_report_with_too_many_pictures_shrinks_them():

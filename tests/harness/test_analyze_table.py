@@ -56,6 +56,7 @@ def test_a_spreadsheets_table_reads_like_a_clean_one(table, tmp_path):
         ("id,a\nx,0.1\ny,oops\nz,0.3\n", {}, "line 3: a 'oops' is not a number"),
         ("chrom,start,end\nchr1,1,2\n", {}, "looks like a score"),
         ("0.1,0.2\n0.3,0.4\n", {}, "needs a header"),
+        ("id,a\nx,0.1\nTotal,0.1\n", {}, "line 3 is a 'Total' row"),
         ("id,a\n", {}, "needs a header"),
         ("id,a\nx,0.1\n", {"scores": ["b"]}, "--scores cannot be 'b'. Choose from id, a"),
         ("id,a\nx,0.1\n", {"group_by": ["b"]}, "--group-by cannot be 'b'"),

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from contactbench.analysis import style
 from contactbench.analysis.figures import galleries
 from contactbench.analysis.figures.galleries import TILE_HEIGHT, TILE_WIDTH, Tile
-from contactbench.analysis.figures.scatter import draw_points
+from contactbench.analysis.figures.scatter import draw_points, spans_decades
 from contactbench.analysis.results import Results, count, finding, pair_rows, with_interval
 from contactbench.analysis.scores import POOLED, Scores
 from contactbench.analysis.sections import Plot, Section
@@ -20,7 +21,7 @@ _SIDE, _STEP = 2.15, 3.05
 _AXIS_NAMES = {"spearman": "1 - Spearman's correlation", "pearson": "1 - Pearson's correlation"}
 
 
-def r_squared(results: Results, stratum: Scores, kind: str, method: str) -> dict[str, float]:
+def r_squared(results: Results, stratum: Scores, kind: str, method: str) -> dict[str, Any]:
     """Of a method with MSE: the square of Pearson's r, with its interval."""
     rows = part(results.statistics.concordance, stratum, kind)
     row = rows[(rows["method"] == "mse") & (rows["other"] == method)].iloc[0]
@@ -51,12 +52,13 @@ def _draw(title: str, rows: list[_Row], colours: dict[str, str]) -> Page:
     height = 2 * TILE_HEIGHT + 0.2
     page = Page(across * block + 0.2, -(-len(rows) // across) * height + 0.4 * has_maps, title)
     limit = galleries.common_limit(pair.view for row in rows for pair in row.tiles)
+    log = "xy" * any(spans_decades(each) for row in rows for _, each in row.values.items())
     for r, row in enumerate(rows):
         start, top = r % across * block, r // across * height
         for k, (method, fit) in enumerate(row.fits.items()):
             left = start + 0.8 + k * _STEP
             ax = page.axes(left, top + 0.35, _SIDE, _SIDE)
-            points = draw_points(ax, row.values["mse"], row.values[method], row.kinds, colours)
+            points = draw_points(ax, row.values["mse"], row.values[method], row.kinds, colours, log)
             ax.set(xlabel="MSE", ylabel=_AXIS_NAMES.get(method, method))
             fitted = "is undefined" if pd.isna(fit["value"]) else f"= {with_interval(fit, 'value')}"
             heading = f"{row.name}, {count(int(fit['n_pairs']), 'pair')}\nr² {fitted}"

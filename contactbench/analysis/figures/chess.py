@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from contactbench.analysis.figures.scatter import draw_points
+from contactbench.analysis.figures.scatter import draw_points, spans_decades
 from contactbench.analysis.results import Results, count, pair_rows
 from contactbench.analysis.sections import Plot, Section
 from contactbench.analysis.style import Page, shorten
@@ -26,8 +26,9 @@ def _draw(
             left, top = 1.05 + k * _STEP, 0.25 + r * (_SIDE + 0.8)
             ax = page.axes(left, top, _SIDE, _SIDE)
             # Predicted pairs crowd against 1, so the axis is that of 1 - ssim, turned over.
-            log = "xy" if column == "chess_sn" else "y"
-            points = draw_points(ax, table[column], 1 - table["ssim"], table["kind"], colours, log)
+            x, y = table[column], 1 - table["ssim"]
+            log = "x" * (column == "chess_sn" and spans_decades(x)) + "y" * spans_decades(y)
+            points = draw_points(ax, x, y, table["kind"], colours, log)
             ax.invert_yaxis()
             ax.yaxis.set_major_formatter(lambda distance, _: f"{1 - distance:.14g}")
             ax.set(xlabel=_AGAINST[column], ylabel="ssim")

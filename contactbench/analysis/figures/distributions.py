@@ -132,8 +132,8 @@ def _draw_means(
         kinds = [kind for kind in kind_colours if kind in set(table["kind"])]
         # An interval has no upper end if a resample's deletions can all score 0.
         edge = 1.5 * table[_NORMALISED].replace(np.inf, np.nan).max(axis=None)
-        for k in np.flatnonzero(table[table["kind"] == POOLED]["normalised_mean"].isna()):
-            y = top + row * (k + 0.5)
+        for empty in np.flatnonzero(table[table["kind"] == POOLED]["normalised_mean"].isna()):
+            y = top + row * (empty + 0.5)
             page.text(left + _PLOT_WIDTH, y, "cannot be normalised", size=7, ha="right")
         for k, kind in enumerate(kinds):
             mean, low, high = table[table["kind"] == kind][_NORMALISED].to_numpy().T

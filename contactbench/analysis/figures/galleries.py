@@ -1,6 +1,6 @@
 """Small pictures of many pairs: each method's top three, and the report's table of top pairs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from contactbench.analysis import style
-from contactbench.analysis.results import Results, pair_rows, span_of
+from contactbench.analysis.results import Results, finding, listed, pair_rows, span_of
 from contactbench.analysis.scores import IDENTITY, Scores
 from contactbench.analysis.sections import Plot, Section, Table
 from contactbench.analysis.selection import Selection, mean_percentile
@@ -22,7 +22,7 @@ SIDE = 0.85
 TILE_WIDTH, TILE_HEIGHT = 3 * SIDE + 0.35, SIDE + 0.62
 NO_MAPS = "No maps were kept for these pairs."
 _TILE_PX, _GAP_PX = 128, 6  # SIDE at the figures' resolution
-_PLACE_COLUMNS = ["chrom", "position", "map_start", "start", "end", "deleted_length"]
+_PLACE_COLUMNS = ["chrom", "position", "start", "end", "deleted_length"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def draw_tile_key(page: Page, left: float, top: float, limit: float) -> None:
     page.text(left + 3.85, top + 0.2, "Each pair: reference,\nperturbed, difference.", size=7)
 
 
-def _draw_top(title: str, rows: dict[str, Sequence[Tile]], colours: dict[str, str]) -> Page:
+def _draw_top(title: str, rows: dict[str, list[Tile]], colours: dict[str, str]) -> Page:
     # Two methods to a row, so that thirty do not make a page too tall to read.
     across = 2 if len(rows) > 20 else 1
     down, names = -(-len(rows) // across), style.label_width(rows) + 0.55
@@ -142,23 +142,27 @@ def top_by_method_section(results: Results) -> Section:
 
 
 def top_pairs_section(results: Results) -> Section:
-    tables, views = [], []
+    tables, views, findings = [], [], []
     for selection in results.selections:
         stratum = selection.stratum
         labels = stratum.labels.drop(columns=IDENTITY)
         consensus = mean_percentile(stratum).rename("mean_percentile")
-        columns = (labels.filter(_PLACE_COLUMNS), consensus, stratum.values, stratum.statistics)
+        columns = (consensus, stratum.values, stratum.statistics, labels.filter(_PLACE_COLUMNS))
         tables.append(pair_rows(stratum, selection.top, *columns))
+        if stratum in results.headline_strata and len(selection.top) > 3:
+            names = [shorten(name, 60) for name in tables[-1]["id"][:3]]
+            findings.append(finding(stratum, f"the most disrupted pairs are {listed(names)}."))
         views += [results.views.get(stratum.key(row)) for row in selection.top]
     small = [view and view.thumbnail() for view in views]
     limit = common_limit(filter(None, small))
-    pictures = [view and style.webp(Image.fromarray(_strip(view, limit)[0])) for view in small]
+    pictures = [style.webp(Image.fromarray(_strip(v, limit)[0])) if v else None for v in small]
     caption = (
         f"Pictures are the reference and perturbed maps, from -{limit:g} (blue) to {limit:g} "
-        "(red), and their difference on its own scale. `contactbench show` draws any pair in full."
+        "(red), and their difference on its own scale. The show command draws any pair in full."
     )
     return Section(
         "Top pairs",
         "The pairs that the methods together rank highest, by the mean of their percentiles.",
         tables=[Table("top_pairs", pd.concat(tables), caption * any(pictures), pictures=pictures)],
+        findings=findings,
     )

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.colors import Colormap
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list
 from seaborn.utils import relative_luminance
 
@@ -31,7 +32,7 @@ class Scale:
     high: float
     label: str
 
-    def paint(self, values: Floats) -> Floats:
+    def paint(self, values: Floats) -> NDArray[np.uint8]:
         return self.colours((values - self.low) / (self.high - self.low), bytes=True)[..., :3]
 
     def bar(self, page: Page, left: float, top: float) -> None:

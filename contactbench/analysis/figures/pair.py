@@ -84,7 +84,7 @@ def draw_calls(
         marker="D" if method == "tads" else "o",
         facecolors="white" if method == "tads" else "none",
         edgecolors=np.array(list(CALL_COLOURS.values()))[(changed * (1 + which)).astype(int)],
-        linewidths=np.where(changed, 1.3, 0.7),
+        linewidths=np.where(changed, 1.3, 0.7).tolist(),
     )
 
 
@@ -120,7 +120,7 @@ def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[
         return
     bars = page.width - 1.55
     draw_method_rows(page, bars, maps_top, _SCORE_ROW, list(pair.scores.index), colours, 7)
-    page.text(bars, maps_top - 0.1, "percentile", size=7)
+    page.text(bars, maps_top - 0.1, "rank in run", size=7)
     page.text(bars + 0.85, maps_top - 0.1, "score", size=7)
     page.frame(bars, maps_top, 0.8, _SCORE_ROW * len(pair.scores))
     ys = maps_top + _SCORE_ROW * (np.arange(len(pair.scores)) + 0.5)

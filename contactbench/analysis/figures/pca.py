@@ -61,8 +61,8 @@ def _draw_loadings(ax: Axes, fit: _Fit, colours: dict[str, str], height: float) 
     edge = right + 0.08 * (right - left)
     ax.set(xlim=(left, right), ylim=(low, high))
     for (method, point), y in zip(points.iterrows(), low + places * (high - low), strict=True):
-        line = {"color": colours[str(method)], "linewidth": 0.6, "clip_on": False}
-        ax.plot([point["PC1"], right, edge], [point["PC2"], y, y], **line)
+        leader = [point["PC1"], right, edge], [point["PC2"], y, y]
+        ax.plot(*leader, color=colours[str(method)], linewidth=0.6, clip_on=False)
         ax.text(edge, y, f" {shorten(str(method))}", size=7, va="center")
     ax.set(xlabel=f"loading on {fit.axis('PC1')}", ylabel=f"loading on {fit.axis('PC2')}")
 
@@ -93,7 +93,7 @@ def _draw(
             continue
         _draw_loadings(page.axes(0.75, top, 2.8, side), fit, colours, side)
         ax = page.axes(4.55 + names, top, 2.8, side)
-        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, may_be_log="")
+        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, log_axes="")
         ax.set(xlabel=fit.axis("PC1"), ylabel=fit.axis("PC2"))
         page.text(4.55 + names, top - 0.13, "pairs")
         _draw_variance(page.axes(8.1 + names, top, 1.8, side), fit.variance)

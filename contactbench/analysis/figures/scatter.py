@@ -10,12 +10,12 @@ from contactbench.analysis import style
 _ROUNDING = 1e-14  # 1 - r of two maps that differ only by rounding
 
 
-def spans_decades(values: pd.Series) -> bool:
+def spans_decades(values: pd.Series, ratio: float = 30) -> bool:
     """Whether a logarithmic axis shows these scores better; it cannot show their zeros."""
     positive = values[values > _ROUNDING]
     if len(positive) < 3 or (values < -_ROUNDING).any():
         return False
-    return bool(positive.max() > 30 * positive.quantile(0.25))
+    return bool(positive.max() > ratio * positive.quantile(0.25))
 
 
 def draw_points(
@@ -24,12 +24,12 @@ def draw_points(
     y: pd.Series,
     kinds: pd.Series,
     colours: dict[str, str],
-    may_be_log: str = "xy",
+    log_axes: str,
 ) -> pd.DataFrame:
     """Returns where each pair was drawn: on a logarithmic axis, zeros sit at the low end."""
     points = pd.DataFrame({"x": x, "y": y, "kind": kinds}).replace([np.inf, -np.inf], np.nan)
     points = points.dropna().sample(frac=1, random_state=0)  # or the last kind would hide the rest
-    logarithmic = [axis for axis in may_be_log if spans_decades(points[axis])]
+    logarithmic = [axis for axis in log_axes if spans_decades(points[axis], ratio=1)]
     for axis in logarithmic:
         points[axis] = points[axis].clip(lower=points[axis][points[axis] > _ROUNDING].min())
     n = len(points)

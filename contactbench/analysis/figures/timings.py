@@ -56,8 +56,8 @@ def timing_section(results: Results) -> Section | None:
     )
     return Section(
         "Methods and their cost",
-        "CPU time was measured while this run was scored. Methods share work, such as a track or a "
-        "ranking, and the first to need it is charged for it.",
+        "CPU time was measured while this run was scored, for each method alone. Together they "
+        "take less than the sum, as they share tracks and rankings.",
         [plot] if len(timed) else [],
         [Table("timings", table, "Each method, with the parameters that this run used.")],
     )
