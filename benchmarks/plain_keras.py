@@ -4,6 +4,7 @@ Every map costs a whole window. Nothing is folded, shared or skipped.
 """
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,11 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 import keras
 from keras import layers, ops
 
+from benchmarks.timing import timed
 from contactbench.models.akita import weights
 from contactbench.models.akita.keras_engine import use_full_precision
 from contactbench.models.akita.model import GEOMETRY
+from contactbench.perturbations.genome import one_hot
 
 
 def build(path: Path) -> keras.Model:
@@ -54,3 +57,17 @@ def build(path: Path) -> keras.Model:
     maps = dense(ops.take(layers.Reshape((n * n, -1))(y), rows * n + columns, axis=1))
     dense.set_weights([tensors["dense", "kernel"], tensors["dense", "bias"]])
     return keras.Model(sequences, maps)
+
+
+@cache
+def seconds_a_map(path: Path) -> float:
+    """Wall time on every core at the best batch size, with the model built and traced."""
+    network = build(path)
+    rng = np.random.default_rng()
+    times = []
+    for batch in (1, 2, 4):
+        codes = rng.integers(4, size=(batch, GEOMETRY.window_bp), dtype="u1")
+        network.predict_on_batch(one_hot(codes))
+        took = timed(lambda codes=codes: network.predict_on_batch(one_hot(codes)), repeats=5)
+        times.append(took.wall_s / batch)
+    return min(times)

@@ -15,7 +15,7 @@ from contactbench.harness.files import cache_folder, checksum, digest
 from contactbench.harness.genomes import blacklist_file, find_eligibility
 from contactbench.harness.predictor import Predictor
 from contactbench.harness.settings import Settings
-from contactbench.harness.store import ROW_KEY, open_pairs
+from contactbench.harness.store import ROW_KEY, Pairs, open_pairs
 from contactbench.harness.workers import Workers
 from contactbench.maps import Packed
 from contactbench.perturbations.backgrounds import background_classes, draw_background
@@ -76,7 +76,7 @@ def _copy(
 ) -> Iterator[tuple[int, Packed]]:
     keys = pd.MultiIndex.from_frame(table[ROW_KEY])
     with ExitStack() as stack:
-        sources = {}
+        sources: dict[int, tuple[Pairs, int]] = {}
         for pairs in (stack.enter_context(open_pairs(path)) for path in stores):
             rows = keys.get_indexer(pd.MultiIndex.from_frame(pairs.table[ROW_KEY]))
             ours, theirs = map_ids[rows[rows >= 0]].ravel(), pairs.map_ids[rows >= 0].ravel()

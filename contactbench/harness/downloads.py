@@ -105,11 +105,11 @@ def _download(url: str, path: Path, is_right: Callable[[Path], bool]) -> str | N
                 raise DownloadError("what came is not the right file")
     except DownloadError as error:
         return str(error)
-    except requests.HTTPError as error:
-        return f"HTTP status {error.response.status_code}"
     except requests.exceptions.ChunkedEncodingError:
         return "the download was cut off"
     except requests.RequestException as error:
+        if error.response is not None:
+            return f"HTTP status {error.response.status_code}"
         return f"no answer, {type(error).__name__}"
     return None
 

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ FORMAT_VERSION = 1
 
 
 class RunFolder:
-    def __init__(self, path: "str | Path | RunFolder") -> None:
-        self.path: Path = path.path if isinstance(path, RunFolder) else Path(path).absolute()
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path).absolute()
         self.record_file = self.path / "run.json"
         self.perturbations = self.path / "perturbations.tsv"
         self.maps = self.path / "maps.h5"

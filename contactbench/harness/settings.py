@@ -115,7 +115,7 @@ def resolve(
             base = {name: value for name, value in base.items() if name not in _OF_THE_GENOME}
         elif "chroms" in chosen:
             base.pop("insertion_chroms", None)
-    mirror = {"mirror": os.environ.get("CONTACTBENCH_MIRROR") or None}
+    mirror: dict[str, Any] = {"mirror": os.environ.get("CONTACTBENCH_MIRROR") or None}
     settings = Settings(**mirror | _clean(base, Path.cwd(), "") | chosen)
     if not settings.genome:
         raise InputError("no genome is given; name one with --genome, --preset or --config.")

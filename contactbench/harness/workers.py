@@ -22,6 +22,8 @@ WORKER_GB = 1.5
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# Loky would take an engine's scratch space for a leak, and restart its worker.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(WORKER_GB * 1e9)}
 _TRIES_ALONE = 2
 
 
@@ -113,7 +115,7 @@ def _pool(size: int) -> Any:
     import loky
 
     return loky.get_reusable_executor(
-        size, timeout=120, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+        size, timeout=120, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
 
 

@@ -55,6 +55,6 @@ def _random_edit(
         codes = genome.codes(chrom, source, source + length_bp)
         return Edit(position + length_bp // 2, 0, decode(np.where(codes < 4, codes, other_bases)))
     if kind == "indel":
-        deleted_length, inserted_bp = rng.permutation([length_bp, rng.integers(1, length_bp)])
+        deleted_length, inserted_bp = rng.permutation([length_bp, int(rng.integers(1, length_bp))])
         return Edit(position, int(deleted_length), decode(other_bases[:inserted_bp]))
     return Edit(position, length_bp, decode(other_bases))

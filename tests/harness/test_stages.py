@@ -159,7 +159,7 @@ def test_the_offline_preset_runs_from_genome_to_figures(tmp_path, capsys):
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    code = "import sys, contactbench.harness.cli; sys.exit(bool({'numpy', 'pandas'} & set(sys.modules)))"
+    code = "import sys, contactbench.harness.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

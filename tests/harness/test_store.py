@@ -102,10 +102,10 @@ def test_damage_is_found(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     with h5py.File(fill(tmp_path / "maps.h5"), "r+") as file:
         file.attrs["version"] = 2
-    with pytest.raises(cb.InputError, match="version 2.*upgrade"):
+    with pytest.raises(cb.InputError, match=r"version 2.*upgrade"):
         cb.open_pairs(tmp_path)
     (tmp_path / "run.json").write_text('{"format_version": 2}')
-    with pytest.raises(cb.InputError, match="version 2.*upgrade"):
+    with pytest.raises(cb.InputError, match=r"version 2.*upgrade"):
         cb.analyze(tmp_path)
 
 

@@ -57,8 +57,10 @@ def variants(
     """
     from contactbench.harness.variants import score_variants
 
-    options = chosen(averaging, model, scoring) | {"blacklist": blacklist}
-    score_variants(file, out, background=background, dry_run=dry_run, **options)
+    options = chosen(averaging, model, scoring)
+    score_variants(
+        file, out, background=background, blacklist=blacklist, dry_run=dry_run, **options
+    )
 
 
 def mutagenesis(

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 LANES = 16
+
+intrinsic: Any = extending.intrinsic  # its type hints count the context that numba supplies
 
 # A tile of sums, a row of the right matrix and one number of the left must fit in the registers.
 _HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
@@ -172,7 +174,7 @@ def linear_map(matrix: NDArray[np.float64]) -> Callable[..., Any]:
 
         return types.UniTuple(Vector, len(matrix))(types.UniTuple(Vector, matrix.shape[1])), emit
 
-    return apply  # type: ignore[no-any-return]
+    return apply
 
 
 def strided_load(count: int) -> Callable[..., Any]:
@@ -187,7 +189,7 @@ def strided_load(count: int) -> Callable[..., Any]:
 
         return types.UniTuple(Vector, count)(array, types.intp, types.intp), emit
 
-    return load_many  # type: ignore[no-any-return]
+    return load_many
 
 
 @intrinsic
