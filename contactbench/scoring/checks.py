@@ -98,7 +98,7 @@ class _Trial:
             "time per pair",
             OK,
             f"{1000 * cost_s:,.2f} ms of CPU at {len(reference)} bins, or "
-            f"{_SCREEN_PAIRS * cost_s / 60:,.1f} minutes for {_SCREEN_PAIRS:,} pairs",
+            f"{_SCREEN_PAIRS * cost_s:,.0f} s for {_SCREEN_PAIRS:,} pairs",
         )
 
     def _advice(self, outcome: Outcome) -> str:

@@ -61,9 +61,8 @@ def background_ssims(
     ssims = np.full((len(references), len(pool)), np.nan)
     if maps.n_bins < MIN_BINS or not ssims.size:
         return ssims, 0.0
-    x = _Windows(
-        maps, min(len(references), _most_maps(_REFERENCE_BYTES, maps.n_bins, dtype)), dtype
-    )
+    at_once = _most_maps(_REFERENCE_BYTES, maps.n_bins, dtype)
+    x = _Windows(maps, min(len(references), at_once), dtype)
     y = _Windows(maps, min(len(pool), _most_maps(_POOL_BYTES, maps.n_bins, dtype), 128), dtype)
     for i in range(0, len(references), x.most):
         x.load(references[i : i + x.most])

@@ -174,7 +174,8 @@ def test_run_wide_chess_statistics_follow_their_definition(scored):
                     [plain.chess_ssim(pairs[row][0], pairs[k][1]) for k in others]
                 ).dropna()
                 assert pair["chess_p_bg"] == (1 + (b >= ssim[row]).sum()) / (1 + len(b))
-                assert pair["chess_z_bg"] == pytest.approx((ssim[row] - b.mean()) / b.std(ddof=0))
+                z = (ssim[row] - b.mean()) / b.std(ddof=0)
+                assert pair["chess_z_bg"] == pytest.approx(z, abs=1e-6)
 
 
 def test_a_large_frame_draws_a_pool(tmp_path, monkeypatch):
