@@ -74,7 +74,8 @@ def evaluate(
         identity = _identity(tasks, per_kind)
         if not tasks.has_maps:
             given = {"model": model, "workers": workers.count, "scheduler": workers.scheduler}
-            settings = resolve(given | {"per_kind": per_kind}, run)
+            settings = resolve(given | {"per_kind": identity["per_kind"]}, run)
+            identity["per_kind"] = settings.per_kind
             _predict(tasks, settings, find_predictor(settings), identity)
         if run.maps.exists():
             score(run, scorers=scorers, score_settings=choice.settings, workers=workers)

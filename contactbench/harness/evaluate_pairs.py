@@ -43,10 +43,10 @@ def describe_pairs(pairs: pd.DataFrame, stored: Pairs) -> list[Pair]:
             described.append((Derived(TEMPLATE), Derived(TEMPLATE, row.change, row.level)))
             continue
         reference, perturbed = map_ids[row.source]
-        change = ("", 0) if row.source == row.id else (row.change, row.level)
-        if row.role == "floor" and row.source != row.id:
+        change, level = ("", 0) if row.source == row.id else (row.change, row.level)
+        if change and row.role == "floor":  # two samplings of one map
             perturbed = reference
-        described.append((Derived(reference, *change), Derived(perturbed, *change, draw=1)))
+        described.append((Derived(reference, change, level), Derived(perturbed, change, level, 1)))
     return described
 
 

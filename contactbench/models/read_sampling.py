@@ -5,13 +5,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.maps import Geometry, Packed, pack, unpack
+from contactbench.maps import Geometry, Map, Packed, pack, unpack
 from contactbench.models.hic.preparation import prepare
 
 
-def draw_counts(
-    packed: Packed, reads: float, geometry: Geometry, rng: np.random.Generator
-) -> NDArray[np.float64]:
+def draw_counts(packed: Packed, reads: float, geometry: Geometry, rng: np.random.Generator) -> Map:
     """Symmetric Poisson counts around exp(map) / distance, with `reads` expected in a triangle.
 
     Diagonals that the model leaves out get the expected contact. Other missing pixels are NaN.

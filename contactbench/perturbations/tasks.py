@@ -17,7 +17,7 @@ from contactbench.perturbations.distortions import distortion_steps
 from contactbench.perturbations.edits import Edit
 from contactbench.perturbations.genome import decode, encode
 from contactbench.perturbations.screen import Design, seeded
-from contactbench.perturbations.sites import CONSENSUS, MOTIF_BP, find_matches
+from contactbench.perturbations.sites import CONSENSUS, MOTIF_BP, SITE_THRESHOLD, find_matches
 
 STRONG_SCORE = 0.9
 DOSES = (0, 1, 2, 4, 8)
@@ -44,12 +44,14 @@ class Sizes:
 
     @classmethod
     def following(cls, per_kind: int) -> "Sizes":
-        cases = max(per_kind, 10)
-        return cls(min(cases, 300), min(max(cases // 4, 5), 40), min(max(cases // 2, 10), 70))
+        cases = min(max(per_kind, 20), 300)
+        # Degraded maps are made again for each new scorer, so only large runs get many of them.
+        degraded = min(cases // 2, max(per_kind // 25, 50))
+        return cls(cases, max(cases // 4, min(cases // 3, 15)), degraded)
 
 
-def _n_sites(text: str) -> int:
-    return len(find_matches(encode(text)).start)
+def _n_sites(text: str, threshold: float = SITE_THRESHOLD) -> int:
+    return len(find_matches(encode(text), threshold).start)
 
 
 class _Drawing:
@@ -63,6 +65,9 @@ class _Drawing:
     def in_context(self, chrom: str, edit: Edit) -> str:
         before = self.genome.text(chrom, edit.position - MOTIF_BP + 1, edit.position)
         return before + edit.inserted + self.genome.text(chrom, edit.end, edit.end + MOTIF_BP - 1)
+
+    def as_it_is(self, chrom: str, edit: Edit) -> str:
+        return self.genome.text(chrom, edit.position - MOTIF_BP + 1, edit.end + MOTIF_BP - 1)
 
     def shuffled(self, chrom: str, edit: Edit) -> Edit | None:
         for _ in range(_TRIES):
@@ -81,9 +86,9 @@ class _Drawing:
             distance_bp = edit.deleted_length + self.rng.integers(nearest_bp, furthest_bp + 1)
             position = int(edit.position + self.rng.choice([-1, 1]) * distance_bp)
             control = edit._replace(position=position)
-            kept = control._replace(inserted=self.genome.text(chrom, position, control.end))
+            before_and_after = self.as_it_is(chrom, control), self.in_context(chrom, control)
             listed = ((starts < control.end) & (ends > position)).any()
-            if not listed and not any(_n_sites(self.in_context(chrom, e)) for e in (kept, control)):
+            if not listed and not any(map(_n_sites, before_and_after)):
                 return control
         return None
 
@@ -95,13 +100,15 @@ class _Drawing:
         starts = [edit.position + step_bp * (slot - slots // 2) for slot in range(slots)]
         blanks = [self.shuffled(chrom, Edit(start, len(site), site)) for start in starts]
         fillers = [blank.inserted for blank in blanks if blank]
-        if step_bp < len(site) or len(fillers) < slots:
+        span = Edit(starts[0], slots * step_bp, "")
+        taken = _n_sites(self.as_it_is(chrom, span), STRONG_SCORE)
+        if taken or step_bp < len(site) or len(fillers) < slots:
             return []
         spacers = [self.genome.text(chrom, start + len(site), start + step_bp) for start in starts]
         texts = (
             "".join(map(str.__add__, [site] * dose + fillers[dose:], spacers)) for dose in DOSES
         )
-        return [Edit(starts[0], slots * step_bp, text) for text in texts]
+        return [span._replace(inserted=text) for text in texts]
 
 
 def _strong_edits(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from contactbench.analysis.bootstrap import FEWEST_BLOCKS, Blocks, Floats, genome_blocks
 from contactbench.analysis.tasks import statistics
+from contactbench.analysis.tasks.controls import CONTROLS
 
 RESAMPLES = 1000
 ALPHA = 0.05
@@ -65,7 +66,7 @@ class Evaluation:
 
     @cached_property
     def controls(self) -> list[str]:
-        return [name for name in self.values if ":" in name.partition("[")[0]]
+        return [name for name in self.values if name in CONTROLS]
 
     @cached_property
     def methods(self) -> list[str]:
@@ -103,7 +104,7 @@ class Evaluation:
     def _weights(self) -> Floats:
         total = self.blocks.total
         draws = np.random.default_rng(0).multinomial(total, np.full(total, 1 / total), RESAMPLES)
-        return np.vstack([np.ones(total), draws])[:, self.blocks.of_pair]
+        return np.vstack([np.ones(total), draws], dtype=np.float32)[:, self.blocks.of_pair]
 
     def _measure(
         self,
@@ -212,7 +213,7 @@ class Evaluation:
 
     @cached_property
     def scorecard(self) -> pd.DataFrame:
-        """A row for each scorer: the new, then the built-in, best at detection first, then controls."""
+        """A row for each scorer: new, built-in (best at detection first), then controls."""
         about = pd.DataFrame(list(self.about.values()), list(self.about))
         columns = {"family": about["family"]}
         for measure in self.card_measures:

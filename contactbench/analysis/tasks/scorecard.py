@@ -27,7 +27,7 @@ _ROW, _COLUMN, _HEAD = 0.2, 0.92, 0.62
 _AXIS = 0.46
 _RANGES = {AUROC: (0.3, 1.0), CORRELATION: (-0.4, 1.0), SHARE: (-0.05, 1.0)}
 _DIFFERENCE = Scale(style.DIFFERENCE_COLOURS.reversed(), -0.5, 0.5, "new scorer less built-in")
-_MOST_NEW_DRAWN = 4
+_MOST_NEW_DRAWN = 6
 _DISAGREEMENTS = 5
 
 
@@ -238,7 +238,9 @@ def comparison_section(evaluation: Evaluation, colours: dict[str, str]) -> Secti
         "New scorers against the built-in ones",
         "Both scorers are measured on the same pairs and the same resamples. A verdict needs "
         "p < 0.05 after Holm's correction over all of the new scorer's comparisons; unclear does "
-        "not mean equal.",
+        "not mean equal."
+        + f" The first {_MOST_NEW_DRAWN} are drawn."
+        * (len(by_scorer) > _MOST_NEW_DRAWN),
         figures,
         [Table("scorer_comparison", table, "Intervals are 95%, each on its own, uncorrected.")],
         [_verdict(name, rows, evaluation) for name, rows in by_scorer[:_MOST_NEW_DRAWN]],

@@ -4,20 +4,27 @@ Scores are (case, scorer), NaN where missing; weights are (resample, case); resu
 scorer). A missing score earns what chance would, or less, so no scorer gains by abstaining.
 """
 
+from typing import Final
+
 import numpy as np
 from scipy import special
 
 from contactbench.analysis.bootstrap import Floats
 
-FLOOR_SHARE = 0.95
+FLOOR_PERCENTILE = 95
+
+_SIDES: Final = ("left", "right")
 
 
 def auroc(edits: Floats, controls: Floats, weights: Floats) -> Floats:
     """The chance that an edit outscores a control, of any window; a tie counts half."""
     wins = np.empty((len(weights), edits.shape[1]))
     for k, (edit, control) in enumerate(zip(edits.T, controls.T, strict=True)):
-        margin = (edit[:, None] > control).astype(weights.dtype) - (edit[:, None] < control)
-        wins[:, k] = ((weights @ margin) * weights).sum(axis=1)
+        order = np.argsort(control)[: np.count_nonzero(~np.isnan(control))]
+        running = np.pad(weights[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
+        below, up_to = (running[:, control[order].searchsorted(edit, side)] for side in _SIDES)
+        margins = below - (running[:, -1:] - up_to)  # the controls that it beats, less the reverse
+        wins[:, k] = (margins * weights).sum(axis=1, where=~np.isnan(edit))
     return 0.5 + wins / (2 * weights.sum(axis=1, keepdims=True) ** 2)
 
 
@@ -46,7 +53,7 @@ def share_above(edits: Floats, floor: Floats, weights: Floats) -> Floats:
     for k, (edit, noise) in enumerate(zip(edits.T, floor.T, strict=True)):
         noise = np.where(np.isnan(noise), np.fmax.reduce(noise), noise)
         order = np.argsort(noise)
-        reached = weights[:, order].cumsum(axis=1) >= np.ceil(FLOOR_SHARE * total - 1e-4)[:, None]
+        reached = 100 * weights[:, order].cumsum(axis=1) >= FLOOR_PERCENTILE * total[:, None]
         limit = noise[order][reached.argmax(axis=1)]
         shares[:, k] = (weights * (edit > limit[:, None])).sum(axis=1) / total
     return shares
@@ -54,7 +61,7 @@ def share_above(edits: Floats, floor: Floats, weights: Floats) -> Floats:
 
 def chance_above(n_floor: int) -> float:
     """What `share_above` gives on average when edits score just as the floor does."""
-    return float(1 - np.ceil(FLOOR_SHARE * n_floor - 1e-4) / (n_floor + 1))
+    return float(1 - np.ceil(FLOOR_PERCENTILE * n_floor / 100) / (n_floor + 1))
 
 
 def two_sided_p(estimate: Floats, resampled: Floats, n_blocks: int) -> Floats:

@@ -22,7 +22,7 @@ _FILLS = np.array(
 
 
 class Quality(NamedTuple):
-    """`limits` part very weak, weak, middling, strong and very strong; they fall if less is more."""
+    """`limits` part the five grades, from very weak to very strong. They fall if less is more."""
 
     name: str
     unit: str
@@ -49,7 +49,7 @@ QUALITIES = {
 
 
 def strengths(evaluation: Evaluation, curves: pd.DataFrame) -> pd.DataFrame:
-    """A row for each method and quality: the measurement, its grade and the limits of the grades."""
+    """A row for each method and quality: the measurement, its grade and the grades' limits."""
     card = evaluation.scorecard.set_index("scorer").loc[evaluation.methods]
     sampled = [each.name for each in evaluation.card_measures if each.name.startswith("reads_")]
     measured = card.join(strongest(curves, "relative").abs()).assign(
