@@ -47,6 +47,7 @@ def sim(folder, tmp_path):
     [
         "1\t0\t400000\n",
         "chr1 0 400000 chr1 0 400000",
+        "1 0 4.0e+05 1 0 4.00000E+05",
         "\ufefftrack name=x\r\n# note\r\n\r\nchr1\t0\t400000\t.\t0\t-\r\n",
         "chrom1\tstart1\tend1\tchrom2\tstart2\tend2\n1\t0\t4e+05\t1\t0\t400000.0\n",
     ],
@@ -60,6 +61,7 @@ def test_pairs_as_people_save_them(sim, saved):
     [
         ("1,0,400000", "separated by tabs"),
         ("1 0 400.000", "line 1: '400.000' is not a whole number"),
+        ("1 0 4.01E+05", "write all its digits"),
         ("1 9 5", "not after start"),
         ("1 0 400000 x\n1 0 500000 x", "lines 1 and 2 are both called 'x'"),
         ("1 0 400000 1 0 400000\n1 0 400000 1 0", "line 2 has 5 columns"),

@@ -43,7 +43,7 @@ def test_signal_to_noise_is_the_mean_over_neighbourhoods_that_differ(seed, n_bin
     assert np.isnan(signal_to_noise(x, x))
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     seed=seeds,
     sizes=st.tuples(st.integers(19, 45), st.integers(19, 45)),

@@ -63,6 +63,14 @@ def test_version_9_expected_values_are_read_from_the_footer(data):
     np.testing.assert_allclose(file.stored_expected("chr2L")[:10], means, rtol=0.25)
 
 
+def test_ice_weights_give_the_same_observed_over_expected_in_either_format(data):
+    hic, cooled = (
+        ObservedOverExpected(open_contacts(data / "hic" / name), 80)[Window("chr3R", 100, 180)]
+        for name in ("fly_v9.hic", "fly_two_resolutions.mcool@100000")
+    )
+    np.testing.assert_allclose(hic, cooled, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("suffix", "message"),
     [

@@ -58,7 +58,7 @@ def chess_crosscorrelate(
     by_line, members = dict(zip(table.index, patches, strict=True)), {}
     for row in summary.itertuples():
         shape = "" if row.shape == _NO_SHAPE else f", {row.shape_share:.0%} {row.shape}"
-        description = f"Cluster {row.cluster}: {row.n_features} features{shape}"
+        description = f"Cluster {row.cluster}: {row.n_features} of {len(table)}{shape}"
         names = table.loc[table["cluster"] == row.cluster, "feature"]
         members[description] = {str(name): by_line[line] for line, name in names.items()}
         say(f"result: {description}")

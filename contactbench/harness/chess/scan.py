@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,11 @@ class Sources:
                 file.normalization = UNBALANCED
             file.require_weights()
         return files
+
+    def absolute(self) -> "Sources":
+        """For worker processes, which may have been started in another folder."""
+        reference, query, *bins = (path and str(Path(path).absolute()) for path in self.paths)
+        return Sources(str(reference), str(query), bins[0], bins[1], self.oe_input)
 
     @property
     def paths(self) -> list[File | None]:
@@ -271,7 +277,7 @@ def scan(
             else background
         )
         widest = max(one.reference.n_bins for one in placed), _widest_query(placed, files[1], plan)
-        recipe = _Recipe(sources, settings, plan, widest)
+        recipe = _Recipe(sources.absolute(), settings, plan, widest)
         with progress("pairs", len(pairs), len(reasons)) as advance:
             for part in _parts(recipe, files, placed, processes, advance):
                 results |= part

@@ -1,8 +1,9 @@
 """`contactbench chess ...`, with the arguments and flags of CHESS 0.3.8."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -25,18 +26,57 @@ Genome = Annotated[str, Parameter(help="Chromosome sizes, a Hi-C file, or a name
 Length = Annotated[str, Parameter(help="In bp, or like 250kb.")]
 OutFile = Annotated[Path, Parameter(help="The file to write.")]
 OutFolder = Annotated[Path, Parameter(help="The folder to write in.")]
-Processes = Annotated[int, Parameter(name=["-p", "--processes"], help="Processes to run.")]
 Relative = Annotated[
     float, Parameter(alias="-r", help="Width of ssim's squares, as a share of the window.")
 ]
-Absolute = Annotated[int | None, Parameter(alias="-a", help="That width in bins; overrides -r.")]
-Cutoff = Annotated[float, Parameter(help="Largest share of unmappable bins in either window.")]
-Keep = Annotated[bool, Parameter(help="Do not remove unmappable bins before scoring.")]
-OeInput = Annotated[bool, Parameter(help="The matrices are observed/expected already.")]
 Seed = Annotated[int, Parameter(help="Seed of the random draws.")]
 Test = Annotated[
     tuple[str, float] | None, Parameter(help="geq, leq, g or l, then a number.", show_default=False)
 ]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """The options of every command that scores pairs.
+
+    Parameters
+    ----------
+    oe_input
+        The matrices are observed/expected already.
+    absolute_windowsize
+        Width of ssim's squares in bins; overrides -r.
+    mappability_cutoff
+        Largest share of unmappable bins in either window.
+    keep_unmappable_bins
+        Do not remove unmappable bins before scoring.
+    data_range
+        Fix ssim's L, which by default spans each pair's values. The paper used 2.
+    fill
+        The observed/expected of a pixel with no reads: 1 or 0.
+    processes
+        Processes to run.
+    """
+
+    reference_regions: Bins = None
+    query_regions: Bins = None
+    oe_input: bool = False
+    relative_windowsize: Relative = 1.0
+    absolute_windowsize: Annotated[int | None, Parameter(alias="-a")] = None
+    mappability_cutoff: float = 0.1
+    keep_unmappable_bins: bool = False
+    data_range: float | None = None
+    fill: float = 1.0
+    processes: Annotated[int, Parameter(alias="-p")] = 1
+
+
+_USUAL = Scoring()
+
+
+def _with_scoring(options: dict[str, Any]) -> dict[str, Any]:
+    # -p says how many cores to use, and idle BLAS threads would spin on the others.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return vars(options.pop("scoring")) | options
 
 
 @app.default
@@ -67,19 +107,10 @@ def sim(
     out: OutFile,
     /,
     *,
-    reference_regions: Bins = None,
-    query_regions: Bins = None,
-    oe_input: OeInput = False,
-    relative_windowsize: Relative = 1.0,
-    absolute_windowsize: Absolute = None,
-    mappability_cutoff: Cutoff = 0.1,
-    keep_unmappable_bins: Keep = False,
     background_query: bool = False,
     limit_background: bool = False,
     background_regions: Path | None = None,
-    data_range: float | None = None,
-    fill: float = 1.0,
-    processes: Processes = 1,
+    scoring: Scoring = _USUAL,
 ) -> None:
     """Score the structural similarity of each pair of regions.
 
@@ -91,14 +122,8 @@ def sim(
         Take those windows from the partner's chromosome only.
     background_regions
         Take them from this BED instead.
-    data_range
-        Fix ssim's L, which by default spans each pair's values. The paper used 2.
-    fill
-        The observed/expected of a pixel with no reads: 1 or 0.
     """
-    options = dict(locals())
-    # -p says how many cores to use, and idle BLAS threads would spin on the others.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    options = _with_scoring(dict(locals()))
     from contactbench.harness.chess.sim import sim_columns
 
     sim_columns(**options)
@@ -254,18 +279,11 @@ def control(
     /,
     *,
     threshold: Annotated[float, Parameter(help="Highest difference that is a change.")] = -0.1,
-    reference_regions: Bins = None,
-    query_regions: Bins = None,
     control_regions: Bins = None,
-    oe_input: OeInput = False,
-    relative_windowsize: Relative = 1.0,
-    absolute_windowsize: Absolute = None,
-    mappability_cutoff: Cutoff = 0.1,
-    keep_unmappable_bins: Keep = False,
-    processes: Processes = 1,
+    scoring: Scoring = _USUAL,
 ) -> None:
     """Find where the query is less like the reference than a third, control sample is."""
-    options = dict(locals())
+    options = _with_scoring(dict(locals()))
     from contactbench.harness.chess.control import chess_control
 
     chess_control(**options)
@@ -284,17 +302,10 @@ def permute(
         Literal["z_bg", "ssim"], Parameter(help="What is averaged. ssim needs no background.")
     ] = "z_bg",
     seed: Seed = 0,
-    reference_regions: Bins = None,
-    query_regions: Bins = None,
-    oe_input: OeInput = False,
-    relative_windowsize: Relative = 1.0,
-    absolute_windowsize: Absolute = None,
-    mappability_cutoff: Cutoff = 0.1,
-    keep_unmappable_bins: Keep = False,
-    processes: Processes = 1,
+    scoring: Scoring = _USUAL,
 ) -> None:
     """Test whether syntenic pairs are more alike than the same regions paired at random."""
-    options = dict(locals())
+    options = _with_scoring(dict(locals()))
     from contactbench.harness.chess.permute import chess_permute
 
     chess_permute(**options)

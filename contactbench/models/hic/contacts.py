@@ -182,6 +182,12 @@ def choose_resolution(path: Path, asked_bp: int | None, available_bp: Iterable[i
     return asked_bp
 
 
+def is_juicer_method(name: str) -> bool:
+    """Juicer's vectors divide, also once they have been copied into a cooler."""
+    bare = name.upper().removeprefix("GW_").removeprefix("INTER_")
+    return bare in ("KR", "VC", "VC_SQRT", "SCALE")
+
+
 def choose_normalization(
     path: Path, asked: str | None, available: Sequence[str], preferred: Sequence[str]
 ) -> str | None:

@@ -19,11 +19,11 @@ from contactbench.models.hic.contacts import (
     Window,
     choose_normalization,
     choose_resolution,
+    is_juicer_method,
     join_pixels,
 )
 
 _PREFERRED = ("weight", "ICE", "KR", "SCALE", "GW_KR", "GW_SCALE", "VC", "VC_SQRT")
-_JUICER_METHODS = ("KR", "VC", "VC_SQRT", "SCALE")
 _PIXELS_AT_ONCE = 2**20
 
 
@@ -39,7 +39,7 @@ class CoolFile(ContactFile):
             lengths = cooler["chroms/length"][:].tolist()
             offsets = cooler["indexes/chrom_offset"][:].tolist()
             self._divides = {
-                name: column.attrs.get("divisive_weights", _is_juicers(name))
+                name: column.attrs.get("divisive_weights", is_juicer_method(name))
                 for name, column in cooler["bins"].items()
                 if name not in ("chrom", "start", "end")
             }
@@ -109,11 +109,6 @@ class CoolFile(ContactFile):
                 f"{self.path} cannot be read ({error}); if it is damaged or cut short, fetch or "
                 "make it again."
             ) from error
-
-
-def _is_juicers(method: str) -> bool:
-    """Juicer's vectors divide, also once they have been copied into a cooler."""
-    return method.upper().removeprefix("GW_").removeprefix("INTER_") in _JUICER_METHODS
 
 
 def _find_cooler(file: h5py.File, group: str | None, resolution_bp: int | None) -> h5py.Group:

@@ -19,6 +19,7 @@ from contactbench.models.hic.contacts import (
     Window,
     choose_normalization,
     choose_resolution,
+    is_juicer_method,
     join_pixels,
 )
 
@@ -73,7 +74,9 @@ class JuicerFile(ContactFile):
             return np.asarray(self._file.weights(str(self.normalization), divisive=True))
 
     def stored_expected(self, chrom: str) -> Vector | None:
-        if self._expected is None:
+        # A vector stored beside another tool's weights, such as ICE, can be far from their means.
+        trusted = self.normalization == UNBALANCED or is_juicer_method(str(self.normalization))
+        if not trusted or self._expected is None:
             return None
         values, scale_factors = self._expected
         number = list(self._file.chromosomes(include_ALL=True)).index(chrom)
