@@ -27,7 +27,7 @@ def rows() -> Iterator[Row]:
                 work = partial(command, "generate", out, "--genome", genome, "--per-kind", per_kind)
                 if way == "Python":
                     work = partial(cb.generate, out, genome=genome, per_kind=per_kind)
-                label = f"generate {3 * per_kind:,} edits on a new {length_bp // 10**6} Mb genome, {way}"
+                label = f"generate {3 * per_kind:,} edits on {length_bp // 10**6} new Mb, {way}"
                 baseline = length_bp * scan_s_per_bp, "a NumPy scan alone, scaled from 10 Mb"
                 yield Row(label, timed(work).wall_s, "s", *baseline, target)
 

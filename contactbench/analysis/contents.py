@@ -16,6 +16,7 @@ from contactbench.analysis.figures import (
     distributions,
     galleries,
     matrices,
+    mutagenesis,
     pair,
     parameters,
     pca,
@@ -63,6 +64,7 @@ def sections(results: Results, further: Sequence[Section] = ()) -> list[Section]
         caption = f"Figures that compare methods need at least {FEWEST_PAIRS} pairs."
         comparing = [Section("Comparing methods", caption, tables=tables)]
     made = [
+        mutagenesis.mutagenesis_section(results),
         *comparing,
         pair.example_section(results),
         parameters.parameter_section(results),

@@ -13,7 +13,6 @@ from contactbench.harness.console import say
 from contactbench.harness.files import read_written_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
-from contactbench.harness.score_tables import _numbers
 from contactbench.maps import MAX_PAIRS
 from contactbench.perturbations.text import MISSING_CELLS, numbers, read_table
 
@@ -64,7 +63,7 @@ def bare_scores(
     for name in text.columns.drop(groups):
         wanted = not chosen or columns.is_statistic(name)
         if name in chosen or (wanted and not columns.is_label(name) and _holds_numbers(text[name])):
-            table[name] = _numbers(text, name, path)
+            table[name] = numbers(text, name, path)
             if name not in chosen and columns.is_statistic(name):
                 statistics.append(name)
             elif not chosen and columns.is_score(name, table[name]):

@@ -49,9 +49,9 @@ def fill_store(
         return
     sizes = np.diff(layout.offsets) * _BYTES_PER_VALUE
     if not unfinished.exists():
-        with atomic(unfinished) as scratch:
-            _require_room(path, sizes, workers)
-            create_empty(scratch, layout)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _require_room(path, sizes, workers)
+        create_empty(unfinished, layout)
     _require_layout(unfinished, layout)
 
     store = _Unfinished(unfinished, layout)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -32,6 +33,40 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+class _DeferringFile(io.FileIO):
+    """Keeps a failed write to itself: told of one, HDF5 cannot close, and may crash at exit."""
+
+    failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        left = memoryview(content).cast("B")
+        try:
+            while left:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error
+        return len(content)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return 0
+
+
+@contextmanager
+def atomic_hdf5(path: Path) -> Iterator[Any]:
+    """`atomic`, for a new h5py file. A full disk is an OSError, as it is for any other file."""
+    import h5py
+
+    with atomic(path) as scratch, _DeferringFile(scratch, "w+") as raw:
+        with h5py.File(raw, "w") as file:
+            yield file
+        if raw.failure:
+            raise raw.failure
 
 
 def sweep(folder: Path) -> None:

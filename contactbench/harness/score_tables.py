@@ -10,7 +10,7 @@ from contactbench.harness.console import say
 from contactbench.harness.score_columns import Column, about
 from contactbench.harness.store import ROW_KEY
 from contactbench.maps import MAX_PAIRS
-from contactbench.perturbations.text import MISSING_CELLS, numbers, read_table, refuse_rows
+from contactbench.perturbations.text import numbers, read_table, refuse_rows
 from contactbench.scoring.pair import UNDEFINED
 
 _COORDINATES = ("chr", "chromosome", "start", "end", "pos")
@@ -31,7 +31,7 @@ def external_columns(path: Path, labels: pd.DataFrame) -> dict[str, Column]:
         if not table[name].str.match(r"\W*\d").any():
             say(f"{path.name}: column {name!r} holds no numbers, so it is left out.")
             continue
-        values = _numbers(table, name, path).reindex(lines).to_numpy(np.float64, copy=True)
+        values = numbers(table, name, path).reindex(lines).to_numpy(np.float64, copy=True)
         values[~np.isfinite(values) | (labels["reason"] != "").to_numpy()] = np.nan
         problems = {
             row: (UNDEFINED, f"no {'value' if lines[row] else 'row'} in {path.name}")
@@ -80,15 +80,3 @@ def _matching_lines(table: pd.DataFrame, labels: pd.DataFrame, path: Path) -> li
         if name not in keys and labels[name].nunique() > 1:
             say(f"{path.name} has no {name} column, so each {name} gets the same values.")
     return [int(line) for line in np.where(found < 0, 0, table.index[found])]
-
-
-def _numbers(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
-    """As `numbers`, but reading a comma as the decimal mark where it cannot mean thousands."""
-    cells = table[name][~table[name].str.lower().isin(MISSING_CELLS)]
-    commas = cells[cells.str.contains(",")]
-    if (
-        cells.str.fullmatch(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?").all()
-        and not commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
-    ):
-        table = table[name].str.replace(",", ".").to_frame()
-    return numbers(table, name, path)

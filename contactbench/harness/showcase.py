@@ -17,7 +17,7 @@ from contactbench.analysis.selection import Depth, Selection, select
 from contactbench.analysis.views import Detail, View
 from contactbench.errors import InputError
 from contactbench.harness.analyze_input import run_scores
-from contactbench.harness.files import atomic
+from contactbench.harness.files import atomic_hdf5
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.store import ROW_KEY, open_pairs
@@ -33,7 +33,7 @@ def write_showcase(folder: RunFolder) -> None:
     """Keep the pairs that the run's scores single out. Those already kept are not made again."""
     wanted = _wanted(select(run_scores(folder)))
     kept = _gather(folder, wanted)
-    with atomic(folder.showcase) as scratch, h5py.File(scratch, "w", locking=False) as file:
+    with atomic_hdf5(folder.showcase) as file:
         file.attrs.update(format=FORMAT, version=FORMAT_VERSION, made_from=_made_from(folder))
         for number, (key, (depth, view)) in enumerate(kept.items()):
             group = file.create_group(str(number))

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from contactbench import __version__
 from contactbench.errors import InputError
+from contactbench.harness.files import atomic_hdf5
 from contactbench.maps import MAX_BINS, MAX_PAIRS, Map, Packed, packed_size, unpack
 
 FORMAT = "contactbench-maps"
@@ -98,7 +99,7 @@ def create_empty(path: Path, layout: Layout) -> None:
 
     The file's structure is then final, so a kill while filling it cannot break it.
     """
-    with h5py.File(path, "w", locking=False) as file:
+    with atomic_hdf5(path) as file:
         file.attrs.update(
             format=FORMAT,
             version=FORMAT_VERSION,

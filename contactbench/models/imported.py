@@ -55,6 +55,7 @@ def find_pairs(
     contents = [
         _arrays(location, open_files, scratch / str(k)) for k, location in enumerate(locations)
     ]
+    groups: dict[str, list[tuple[str, Callable[[], Any]]]]
     if len(contents) == 2:
         for location, arrays in zip(locations, contents, strict=True):
             if len(arrays) != 1:
@@ -63,7 +64,10 @@ def find_pairs(
                     "one, as FILE::NAME."
                 )
         groups = {
-            "": [(at, *arrays.values()) for at, arrays in zip(locations, contents, strict=True)]
+            "": [
+                (at, next(iter(arrays.values())))
+                for at, arrays in zip(locations, contents, strict=True)
+            ]
         }
     else:
         arrays = contents[0]

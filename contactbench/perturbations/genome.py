@@ -141,7 +141,7 @@ def read_fasta(path: Path) -> Iterator[tuple[str, Codes]]:
         with pysam.FastxFile(str(path), persist=False) as records:
             for record in records:
                 codes = encode(record.sequence or "")
-                bases += np.count_nonzero(codes != N)
+                bases += int(np.count_nonzero(codes != N))
                 letters += len(codes)
                 yield str(record.name), codes
     except (OSError, ValueError) as error:

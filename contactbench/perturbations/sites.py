@@ -65,7 +65,7 @@ def _part_scores() -> NDArray[np.int16]:
 # The last 20 bases are kept as two bits each, so a 19-mer's score is four look-ups a strand.
 @numba.njit(cache=True, nogil=True)
 def _scan(codes: Codes, tables: NDArray[np.int16], least: int) -> NDArray[np.int64]:
-    found = []
+    found: list[int] = []
     word = clean_bp = 0
     for end in range(len(codes)):
         word = (word << 2 | codes[end] & 3) & (4 ** (_PARTS * _PART_BP) - 1)
@@ -84,7 +84,7 @@ def find_matches(codes: Codes, threshold: float = SITE_THRESHOLD) -> Matches:
     weights = motif_weights()
     lowest, highest = weights.min(axis=0).sum(), weights.max(axis=0).sum()
     least = int(np.ceil(lowest + threshold * (highest - lowest) - 1e-9))
-    start, score, strand = _scan(np.require(codes, np.uint8, "CW"), _part_scores(), least).T
+    start, score, strand = _scan(np.require(codes, np.uint8, ["C", "W"]), _part_scores(), least).T
     return Matches(start, (score - lowest) / (highest - lowest), strand == 0)
 
 

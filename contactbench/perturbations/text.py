@@ -120,10 +120,20 @@ def unguard(cells: pd.Series) -> pd.Series:
 
 
 def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
-    """A text column as floats, NaN where it is blank or NA."""
+    """A text column as floats, NaN where it is blank or NA.
+
+    A comma is the decimal mark where it cannot mean thousands.
+    """
     import pandas as pd
 
     cells = table[column].mask(table[column].str.lower().isin(MISSING_CELLS))
+    given = cells.dropna()
+    commas = given[given.str.contains(",")]
+    if (
+        given.str.fullmatch(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?").all()
+        and not commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
+    ):
+        cells = cells.str.replace(",", ".")
     bad = pd.to_numeric(cells, errors="coerce").isna() & cells.notna()
     refuse_rows(table, bad, column, path, "is not a number; write it like 1234.5")
     return cells.astype(float)  # to_numeric can be off in the last digit
@@ -152,7 +162,7 @@ def read_bed(path: Path, columns: Sequence[str] = BED_COLUMNS) -> pd.DataFrame:
     """BED3 or wider, indexed by line number. Columns that the file lacks are blank."""
     import pandas as pd
 
-    rows = {}
+    rows: dict[int, list[str]] = {}
     for line, fields in read_fields(path):
         if len(fields) < 3:
             raise InputError(
