@@ -40,11 +40,11 @@ def predict_tasks(
         "notes": notes,
     }
     write_json(folder.design_file, described)
+    make_maps(folder.maps, *_lay_out(edits, predictor), predictor, "Predicting task maps")
     with atomic(folder.template) as scratch:
         np.savez(scratch, domain=template.domain, subdivided=template.subdivided)
     write_table(folder.edits, edits)
     write_table(folder.pairs, pairs_to_score(edits, sizes, geometry))
-    make_maps(folder.maps, *_lay_out(edits, predictor), predictor, "Predicting task maps")
 
 
 def _template(predictor: Predictor) -> Template:
