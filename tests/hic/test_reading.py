@@ -37,7 +37,8 @@ def test_every_reference_file_opens_and_holds_contacts(data):
         ("hic/fly_two_resolutions.mcool", 100_000, "weight", Region("chrX", 0, 5_000_000)),
     ],
 )
-def test_default_balancing_agrees_with_hictk(data, name, bin_bp, method, region):
+def test_default_balancing_agrees_with_hictk(data, monkeypatch, name, bin_bp, method, region):
+    monkeypatch.setattr(band_module, "_BLOCK_PIXELS", 2000)  # so that a window spans several
     file = open_contacts(f"{data / name}@{bin_bp}")
     window = file.locate(region)
     ours = Band(file, window.n_bins).balanced(window)

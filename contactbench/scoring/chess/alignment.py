@@ -1,5 +1,6 @@
 """One CHESS comparison: bring two windows to one size and direction, then score them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -103,14 +104,16 @@ def align(
     return take_bins(x, x_bins), take_bins(y, y_bins)
 
 
-def aligned_ssim(x: Matrix, y: Matrix, settings: ChessSettings = DEFAULTS) -> float:
+def aligned_ssim(
+    x: Matrix, y: Matrix, settings: ChessSettings = DEFAULTS, kernel: Callable[..., float] = ssim
+) -> float:
     width = square_width(len(x), settings.relative_windowsize, settings.absolute_windowsize)
     if width > len(x):
         raise Rejected(f"too small: {len(x)} bins are left, and ssim's squares are {width} wide")
-    similarity = ssim(x, y, width, settings.data_range)
-    if np.isnan(similarity):
+    data_range = settings.data_range or max(x.max(), y.max()) - min(x.min(), y.min())
+    if not data_range:
         raise Rejected("no contacts: both windows are constant")
-    return similarity
+    return kernel(x, y, width, float(data_range))
 
 
 def compare_windows(

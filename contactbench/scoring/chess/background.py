@@ -12,7 +12,7 @@ and each is one matrix product for all the windows at once.
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -131,11 +131,15 @@ class Background:
             return np.full(len(self._starts), np.nan)
         if settings.relative_windowsize == settings.fill == 1 and not settings.absolute_windowsize:
             return self._all_at_once(reference, flip)
-        scores = np.full(len(self._starts), np.nan)
+        # Here there are enough squares to repay loading the compiled kernel.
+        from contactbench.scoring.neighbourhoods import mean_ssim
+
+        scores, kernel = np.full(len(self._starts), np.nan), partial(mean_ssim, centre=1.0)
         for k, start in enumerate(self._starts):
             window = self._stretch.contacts[start:, start:][: self._n_bins, : self._n_bins]
             with suppress(Rejected):
-                scores[k] = aligned_ssim(*align(reference, window, flip, settings), settings)
+                x, y = align(reference, window.copy(), flip, settings)
+                scores[k] = aligned_ssim(x, y, settings, kernel)
         return scores
 
     @cached_property
