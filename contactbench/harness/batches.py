@@ -25,6 +25,9 @@ from contactbench.maps import Packed
 Batch = Callable[[], Iterable[tuple[int, Packed]]]
 """A picklable job that yields (map id, packed map)."""
 
+Watcher = Callable[[Path, NDArray[np.bool_]], None]
+"""Is told, after each batch, of the unfinished store and which of its maps are written."""
+
 _BYTES_PER_VALUE = 4
 _BATCH_BYTES = 150_000_000  # about the most that a batch in flight takes
 
@@ -35,6 +38,7 @@ def fill_store(
     plan: Callable[[NDArray[np.intp]], Sequence[Batch]],
     workers: Workers,
     label: str,
+    watcher: Watcher | None = None,
 ) -> None:
     """Make the store at `path`, or finish it. `plan` gives the batches for some map ids.
 
@@ -64,6 +68,8 @@ def fill_store(
         batches = plan(to_make) if len(to_make) else []
         for _, committed in workers.map(partial(_commit, inbox / stem), batches):
             advance(store.absorb(committed))
+            if watcher:
+                watcher(unfinished, store.written)
     if not store.written.all():
         raise InputError(
             f"{(~store.written).sum()} maps did not arrive whole in {inbox}; check the disk, and "

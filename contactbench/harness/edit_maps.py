@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from contactbench.harness.batches import Batch, fill_store
+from contactbench.harness.batches import Batch, Watcher, fill_store
 from contactbench.harness.predictor import Predictor
 from contactbench.harness.store import NO_MAP, Layout
 from contactbench.maps import Packed
@@ -45,8 +45,9 @@ def make_maps(
     windows: list[Window],
     predictor: Predictor,
     label: str = "Predicting maps",
+    watcher: Watcher | None = None,
 ) -> None:
-    fill_store(path, layout, partial(_plan, predictor, windows), predictor.workers, label)
+    fill_store(path, layout, partial(_plan, predictor, windows), predictor.workers, label, watcher)
 
 
 def lay_out(

@@ -16,7 +16,7 @@ from contactbench.harness.files import checksum
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.genomes import blacklist_file
 from contactbench.harness.predictor import Predictor, find_predictor
-from contactbench.harness.score import Scorers, _choose, score
+from contactbench.harness.score import Scorers, choose_scorers, score
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.settings import Settings, resolve
 from contactbench.harness.workers import Workers
@@ -69,7 +69,7 @@ def evaluate(
         # Scorers that were given to `generate` wait in the settings until the first scoring.
         waiting = {} if run.manifest.exists() else record["settings"]
         scorers = [*waiting.get("scorer", ()), *listed(scorers)]
-        choice = _choose(read_manifest(run), scorers, waiting.get("score_settings"))
+        choice = choose_scorers(read_manifest(run), scorers, waiting.get("score_settings"))
         tasks = EvaluationFolder(run)
         identity = _identity(tasks, per_kind)
         if not tasks.has_maps:
@@ -93,7 +93,7 @@ def evaluate_run(run: RunFolder, settings: Settings, predictor: Predictor) -> No
         say(f"No scorecard: {_too_small(predictor)}.")
     elif not tasks.has_maps:  # otherwise the score stage has scored them
         _predict(tasks, settings, predictor, _identity(tasks, None))
-        score_tasks(run, _choose(read_manifest(run), settings.scorer, None), settings.pool)
+        score_tasks(run, choose_scorers(read_manifest(run), settings.scorer, None), settings.pool)
 
 
 def _too_small(predictor: Predictor) -> str:

@@ -12,7 +12,9 @@ from contactbench.harness.edit_maps import ADDED_COLUMNS, lay_out, make_maps
 from contactbench.harness.files import write_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.predictor import Predictor, find_predictor
-from contactbench.harness.score import check_scorers
+from contactbench.harness.score import check_scorers, choose_scorers
+from contactbench.harness.score_batches import scoring_ahead
+from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.settings import Settings, resolve
 from contactbench.perturbations.edits import as_edits, check_edits, read_edits
 
@@ -70,4 +72,8 @@ def predict_into(
     )
     if not folder.perturbations.exists():
         write_table(folder.perturbations, edits)
-    make_maps(folder.maps, layout, windows, predictor)
+    # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
+    recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).recipes.values()
+    with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:
+        watcher = score_ahead if predictor.workers.threads else None
+        make_maps(folder.maps, layout, windows, predictor, watcher=watcher)

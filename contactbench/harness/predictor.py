@@ -179,10 +179,11 @@ def _akita(settings: Settings) -> tuple[ModelSource, Workers]:
             f"the {settings.engine} engine needs Keras; install contactbench with its "
             "`tensorflow` extra, or use --engine cpu."
         )
-    # Keras has threads of its own. On a GPU, one worker computes while the other reads and writes.
-    count = min(settings.workers or 2, 2) if on_gpu else 1
     source = ModelSource("akita", weights, "keras", checksum(weights))
-    return source, Workers(count, settings.scheduler)
+    # On a GPU, one thread computes while the other reads and writes. On a CPU, Keras has its own.
+    if on_gpu and not settings.scheduler:
+        return source, Workers(2, threads=True)
+    return source, Workers(1, settings.scheduler)
 
 
 def _keras_has_gpu() -> bool:

@@ -80,7 +80,7 @@ def score(
         earlier = without(read_manifest(run), _paths(drop))
         if only:
             earlier |= {"built_ins": False, "scorers": [], "tables": [], "columns": {}}
-        choice = _choose(earlier, scorers, score_settings)
+        choice = choose_scorers(earlier, scorers, score_settings)
         new_tables = [str(Path(table).expanduser().absolute()) for table in _paths(tables)]
         joined = _joined_columns(run, pairs, choice, earlier, new_tables)
         if not choice.recipes and not joined:
@@ -121,7 +121,7 @@ def score_store(
     tables and objects that the run was given. With no `folder`, the built-in scorers are used.
     """
     earlier = read_manifest(RunFolder(Path(folder)) if folder else None)
-    choice = _choose(earlier, scorers, None)
+    choice = choose_scorers(earlier, scorers, None)
     with open_pairs(store) as pairs, open_cache(pairs) as cache:
         _refuse_labels(list(pairs.table), choice.entries)
         results = _run(pairs, choice, cache, _workers(workers), strict=False)
@@ -133,7 +133,9 @@ def check_scorers(
     scorers: Scorers = (), score_settings: str | int | None = None, labels: Iterable[str] = ()
 ) -> None:
     """Raise now whatever `score` would about these, on a pair table with the columns `labels`."""
-    _refuse_labels(list(labels), _choose(read_manifest(None), scorers, score_settings).entries)
+    _refuse_labels(
+        list(labels), choose_scorers(read_manifest(None), scorers, score_settings).entries
+    )
 
 
 def _paths(given: Location | Iterable[Location]) -> list[str]:
@@ -144,7 +146,7 @@ def _workers(workers: Workers | int | None) -> Workers:
     return workers if isinstance(workers, Workers) else Workers(workers)
 
 
-def _choose(earlier: dict[str, Any], scorers: Scorers, settings: str | int | None) -> Choice:
+def choose_scorers(earlier: dict[str, Any], scorers: Scorers, settings: str | int | None) -> Choice:
     choice = Choice(settings_name(earlier["score_settings"] if settings is None else settings))
     given = listed(scorers)
     if earlier["built_ins"] or ALL in given:

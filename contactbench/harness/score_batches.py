@@ -1,19 +1,22 @@
 """Running scorers over a store in batches, on workers, keeping every finished batch."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.harness.batches import Watcher
 from contactbench.harness.console import progress
-from contactbench.harness.score_cache import ScoreCache
+from contactbench.harness.score_cache import ScoreCache, open_cache
 from contactbench.harness.score_columns import Column
 from contactbench.harness.score_recipes import Recipe, cook
-from contactbench.harness.store import NO_MAP, Pairs, open_pairs
+from contactbench.harness.store import NO_MAP, Pairs
 from contactbench.harness.workers import WorkerCrash, Workers
 from contactbench.scoring.pair import ERROR, Outcome, attempt
 from contactbench.scoring.sharing import forget
@@ -26,6 +29,7 @@ _BATCH_ROWS, _BATCH_PIXELS = 64, 64 * 448**2
 @dataclass(frozen=True)
 class _Batch:
     store: Path
+    finished: bool
     number: int
     pairs: list[tuple[int, int, int]]
     recipes: tuple[Recipe, ...]
@@ -57,6 +61,19 @@ def run_scorers(
         else:
             results.columns[recipe.name] = column
     return results
+
+
+@contextmanager
+def scoring_ahead(recipes: Sequence[Recipe], workers: Workers) -> Iterator[Watcher]:
+    """A watcher that fills a store's cache of scores while its maps are still arriving."""
+    with ExitStack() as stack:
+
+        @cache
+        def begin(unfinished: Path) -> _Run:
+            pairs = stack.enter_context(Pairs(unfinished, finished=False))
+            return _Run(pairs, recipes, stack.enter_context(open_cache(pairs)), workers, False)
+
+        yield lambda unfinished, written: begin(unfinished).score_written(written)
 
 
 def _cache_key(recipe: Recipe) -> str:
@@ -113,15 +130,14 @@ class _Run:
                 if recipe.is_plug_in:
                     self.finish([recipe])
 
+    def score_written(self, written: NDArray[np.bool_]) -> None:
+        """Of a store that is being filled, the batches whose maps are all there."""
+        batches = self._batches(list(self.done), written)
+        for batch, results in self.workers.map(_score_batch, batches, isolate=True):
+            self._keep(batch, results)
+
     def _compute(self, recipes: Sequence[Recipe]) -> None:
-        described = np.column_stack([self.pairs.map_ids, self.pairs.table["n_bins"]])
-        store = self.pairs.path.absolute()
-        batches = [
-            _Batch(store, number, described[rows].tolist(), wanted, self.strict)
-            for number, rows in enumerate(self.rows)
-            if (wanted := tuple(recipe for recipe in recipes if number not in self.done[recipe]))
-        ]
-        if not batches:
+        if not (batches := self._batches(recipes)):
             return
         names = {recipe.name for batch in batches for recipe in batch.recipes}
         label = "Scoring" if len(names) > 3 else f"Scoring with {', '.join(sorted(names))}"
@@ -129,11 +145,26 @@ class _Run:
         total, left = sum(map(len, self.rows)), sum(len(batch.pairs) for batch in batches)
         with progress(label, total, total - left) as advance:
             for batch, results in self.workers.map(_score_batch, batches, isolate=isolate):
-                by_recipe = dict(zip(batch.recipes, results, strict=True))
-                self.cache.put(batch.number, {_cache_key(r): v for r, v in by_recipe.items()})
-                for recipe, result in by_recipe.items():
-                    self.done[recipe][batch.number] = result
+                self._keep(batch, results)
                 advance(len(batch.pairs))
+
+    def _batches(
+        self, recipes: Sequence[Recipe], written: NDArray[np.bool_] | None = None
+    ) -> list[_Batch]:
+        described = np.column_stack([self.pairs.map_ids, self.pairs.table["n_bins"]])
+        store, finished = self.pairs.path.absolute(), self.pairs.finished
+        return [
+            _Batch(store, finished, number, described[rows].tolist(), wanted, self.strict)
+            for number, rows in enumerate(self.rows)
+            if (wanted := tuple(recipe for recipe in recipes if number not in self.done[recipe]))
+            and (written is None or written[self.pairs.map_ids[rows]].all())
+        ]
+
+    def _keep(self, batch: _Batch, results: list[dict[str, Any]]) -> None:
+        by_recipe = dict(zip(batch.recipes, results, strict=True))
+        self.cache.put(batch.number, {_cache_key(r): v for r, v in by_recipe.items()})
+        for recipe, result in by_recipe.items():
+            self.done[recipe][batch.number] = result
 
     def column(self, recipe: Recipe) -> tuple[Column, str]:
         """A finished scorer's column, and its first traceback if it has one."""
@@ -158,7 +189,7 @@ def _score_batch(batch: _Batch) -> list[dict[str, Any]]:
     scorers = cook(batch.recipes)
     outcomes: list[list[Outcome]] = [[] for _ in scorers]
     cpu_ms = [0.0] * len(scorers)
-    with open_pairs(batch.store) as pairs:
+    with Pairs(batch.store, finished=batch.finished) as pairs:
         for count, pair in enumerate(
             frozen_pairs(pairs.packed, batch.pairs, pairs.first_diagonal), 1
         ):

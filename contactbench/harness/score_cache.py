@@ -44,7 +44,11 @@ class ScoreCache:
 @contextmanager
 def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
     """The cache of a store. One that is damaged, or of other maps, starts again empty."""
-    path = pairs.path.with_suffix(".scores.sqlite")
+    path = pairs.path.with_name(pairs.path.name.removesuffix(".partial")).with_suffix(
+        ".scores.sqlite"
+    )
+    # A store that is still being filled is known by its layout, until its maps have a digest.
+    maps = pairs.digest if pairs.finished else pairs.layout_digest
     try:
         if path.exists() and not _is_sound(path):
             path.unlink()
@@ -54,8 +58,10 @@ def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
                     "CREATE TABLE IF NOT EXISTS results (maps TEXT, key TEXT, batch INTEGER, "
                     "result BLOB, PRIMARY KEY (maps, key, batch))"
                 )
-                database.execute("DELETE FROM results WHERE maps != ?", (pairs.digest,))
-            yield ScoreCache(database, pairs.digest)
+                adopt = "UPDATE results SET maps = ? WHERE maps = ?"
+                database.execute(adopt, (maps, pairs.layout_digest))
+                database.execute("DELETE FROM results WHERE maps != ?", (maps,))
+            yield ScoreCache(database, maps)
     except sqlite3.OperationalError as error:
         code = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
         raise OSError(

@@ -131,8 +131,8 @@ def _column_path(number: int, name: str) -> str:
 class Pairs:
     """An open maps.h5. `pairs[row]` is (reference, perturbed); `pairs.table` describes the rows."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, finished: bool = True) -> None:
+        self.path, self.finished = path, finished
         if not path.is_file():
             if path.with_name(f"{path.name}.partial").exists():
                 raise InputError(f"{path} is unfinished; repeat the command that began it.")
@@ -162,13 +162,13 @@ class Pairs:
                 f"{self.path} has format version {file.attrs['version']}, and this contactbench "
                 f"reads up to version {FORMAT_VERSION}; upgrade contactbench."
             )
-        if not file["maps/written"][:].all():
+        if self.finished and not file["maps/written"][:].all():
             raise InputError(f"{self.path} is unfinished; repeat the command that began it.")
         self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
         self.first_diagonal = int(file["maps/values"].attrs["first_diagonal"])
         self.map_ids: NDArray[np.int64] = file["pairs/map_ids"][:]
         self.checksums: NDArray[np.uint32] = file["maps/crc32"][:]
-        self._layout_digest = str(file.attrs["layout_sha256"])
+        self.layout_digest = str(file.attrs["layout_sha256"])
         self._n_bins = file["maps/n_bins"][:]
         self._offsets = file["maps/offsets"][:]
         self._values = file["maps/values"]
@@ -185,14 +185,14 @@ class Pairs:
             layout = Layout(table, self.map_ids, self.first_diagonal, self.provenance)
         except (KeyError, OSError, RuntimeError, ValueError, IndexError) as error:
             raise self._damaged("its table cannot be read") from error
-        if layout.digest != self._layout_digest:
+        if layout.digest != self.layout_digest:
             raise self._damaged("its table does not match its checksum")
         return table
 
     @cached_property
     def digest(self) -> str:
         """Changes whenever the table or any map does."""
-        return hashlib.sha256(self._layout_digest.encode() + self.checksums.tobytes()).hexdigest()
+        return hashlib.sha256(self.layout_digest.encode() + self.checksums.tobytes()).hexdigest()
 
     def packed(self, map_id: int) -> Packed:
         values: Packed = self._values[self._offsets[map_id] : self._offsets[map_id + 1]]

@@ -4,8 +4,9 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -43,10 +44,12 @@ class Workers:
     """Where jobs run: `count` local processes, or the Dask cluster at `scheduler`.
 
     By default there is a process for every core that this one may use and has memory for.
+    `threads` takes threads of this process instead, for jobs that share a GPU.
     """
 
     count: int | None = None
     scheduler: str | None = None
+    threads: bool = False
 
     def __post_init__(self) -> None:
         if self.count is not None and self.count < 1:
@@ -74,6 +77,8 @@ class Workers:
             return
         if self.scheduler:
             yield from _on_cluster(function, jobs, self.scheduler)
+        elif self.threads:
+            yield from _on_threads(function, jobs, self.size)
         elif min(size := self.size, len(jobs)) > 1 or isolate:
             yield from _on_processes(function, jobs, size)
         else:
@@ -83,6 +88,22 @@ class Workers:
                 with threadpool_limits(size):
                     result = function(job)
                 yield job, result
+
+
+def _on_threads(
+    function: Callable[[Item], Result], jobs: list[Item], size: int
+) -> Iterator[tuple[Item, Result]]:
+    # Only a few jobs run ahead of the caller, so that their files do not pile up.
+    pool, waiting = ThreadPoolExecutor(size), iter(jobs)
+    running = deque((job, pool.submit(function, job)) for job in islice(waiting, 2 * size))
+    try:
+        while running:
+            job, future = running.popleft()
+            result = future.result()
+            running.extend((later, pool.submit(function, later)) for later in islice(waiting, 1))
+            yield job, result
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _free_gb() -> float:

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import contactbench as cb
+from contactbench.harness import predict, score_batches
 from contactbench.harness.cli import main
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.settings import resolve
@@ -111,6 +113,20 @@ def test_later_stages_need_only_the_folder_and_workers_change_nothing(tmp_path, 
         np.testing.assert_array_equal(list(one), list(two))
     cb.score(staged, workers=1)
     assert json.loads((staged / "scores.json").read_text())["score_settings"] == "2023"
+
+
+def test_with_a_gpus_threads_the_cores_score_while_maps_arrive(tmp_path, small, monkeypatch):
+    edits = cb.generate(tmp_path / "plain", per_kind=40, **small)
+    cb.predict(edits, tmp_path / "plain")
+    expected = cb.score(tmp_path / "plain", workers=1)
+
+    on_threads = replace(
+        predict.find_predictor(resolve(small)), workers=cb.Workers(2, threads=True)
+    )
+    monkeypatch.setattr(predict, "find_predictor", lambda _: on_threads)
+    cb.predict(edits, tmp_path / "ahead", **small)
+    monkeypatch.setattr(score_batches, "_score_batch", None)  # nothing is left to score
+    pd.testing.assert_frame_equal(cb.score(tmp_path / "ahead", workers=1), expected)
 
 
 def test_a_folder_is_not_reused_for_other_settings_or_inputs(tmp_path, small):

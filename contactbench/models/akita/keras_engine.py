@@ -18,7 +18,7 @@ from contactbench.models.akita.weights import (
 )
 from contactbench.perturbations.genome import Codes, N
 
-# Two workers take turns on one GPU, so neither may reserve all of its memory.
+# Several of a cluster's workers may share a GPU, so none may reserve all of its memory.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
