@@ -30,4 +30,19 @@ from .scoring.tracks import eigenvector_track as eigenvector_track
 from .scoring.tracks import insulation_track as insulation_track
 from .scoring.tracks import triangle_track as triangle_track
 
+from .harness.chess.control import chess_control as chess_control
+from .harness.chess.crosscorrelate import chess_crosscorrelate as chess_crosscorrelate
+from .harness.chess.experiment import chess_experiment as chess_experiment
+from .harness.chess.extract import chess_extract as chess_extract
+from .harness.chess.filter import chess_filter as chess_filter
+from .harness.chess.oe import write_observed_over_expected as write_observed_over_expected
+from .harness.chess.permute import chess_permute as chess_permute
+from .harness.chess.sim import chess_sim as chess_sim
+from .harness.chess.synthetic import write_synthetic as write_synthetic
+from .harness.chess.windows import write_background as write_background
+from .harness.chess.windows import write_scan_pairs as write_scan_pairs
+from .harness.evaluate import evaluate as evaluate
+from .models.hic.preparation import prepare as prepare
+from .models.hic.reader import open_contacts as open_contacts
+
 __version__: str

@@ -27,6 +27,9 @@ MISSING_CELLS = ("", ".", "na", "nan", "n/a", "#n/a", "null", "none")
 FORMULA = r"'*[=+\-@](?![\d.]+(?:[eE][+-]?\d+)?$)."
 
 _NOT_DATA = re.compile(r"\s*(#|(track|browser)(\s|$)|$)")
+_NUMBER = re.compile(
+    r"\d{1,15}(\.0{1,2})?|\d(?:\.(?P<decimals>\d+))?(?P<e>[eE])\+?(?P<power>0?\d|1[0-4])"
+)
 _LONGEST_CELL = 2**30
 
 
@@ -35,7 +38,10 @@ def read_lines(path: Path) -> Iterator[str]:
     opener = gzip.open if path.suffix.lower() in (".gz", ".bgz", ".gzip") else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as lines:
-            yield from lines
+            for line in lines:
+                if "\0" in line:
+                    raise InputError(f"{path} holds NUL bytes; save it as plain UTF-8 text.")
+                yield line
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -139,14 +145,27 @@ def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     return cells.astype(float)  # to_numeric can be off in the last digit
 
 
+def whole_number(cell: str, path: Path, line: int, column: str = "") -> int:
+    """A coordinate or a length. 1.000 is refused, as it may be a thousand."""
+    number = _NUMBER.fullmatch(cell)
+    # R writes 1.2e+07 only when it is exact, but a spreadsheet's 1.23E+07 has lost its last digits.
+    if number and number["decimals"]:
+        spare = len(number["decimals"]) - int(number["power"])
+        number = number if float(cell).is_integer() and (spare >= 0 or number["e"] == "e") else None
+    if not number:
+        raise InputError(
+            f"{path} line {line}: {f'{column} {cell[:40]!r}'.lstrip()} is not a whole number of 0 "
+            "or more; write all its digits, with no separators."
+        )
+    return int(float(cell))
+
+
 def whole_numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
-    """A text column of coordinates or lengths as integers."""
-    cells = table[column]
-    # 1.000 may be a thousand, and 1.23E+07 a coordinate that a spreadsheet has rounded.
-    plain = cells.str.fullmatch(r"\d{1,15}(\.0{1,2})?|\d[eE]\+?(0?\d|1[0-4])")
-    rule = "is not a whole number of 0 or more; write all its digits, with no separators"
-    refuse_rows(table, ~plain, column, path, rule)
-    return cells.astype(float).astype("int64")
+    import pandas as pd
+
+    cells = zip(table.index, table[column].tolist(), strict=True)
+    values = [whole_number(cell, path, line, column) for line, cell in cells]
+    return pd.Series(values, table.index, "int64")
 
 
 def refuse_rows(table: pd.DataFrame, bad: pd.Series, column: str, path: object, rule: str) -> None:

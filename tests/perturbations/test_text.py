@@ -27,6 +27,7 @@ EDITS = (
         "# made by me\n\n" + EDITS + "\t\t\n\n",
         EDITS.replace("19\t\n", "19\n").replace("ACGT", "acgt"),
         EDITS.replace("19\t\n", "19.0\tNA\n").replace("1000", "1e+03"),
+        EDITS.replace("2500", "2.5e+03"),
         EDITS.replace("id\tkind", '"ID"\t Kind '),
     ],
 )
@@ -46,6 +47,7 @@ def test_edits_read_the_same_however_they_were_saved(tmp_path, saved):
         (EDITS.replace("position", "pos").encode(), "no column position"),
         (EDITS.replace("ACGT", "ACGT\textra").encode(), "line 3 has 8 cells"),
         (EDITS.encode("utf-16"), "save it as UTF-8"),
+        (EDITS.encode("utf-16-le"), "NUL bytes"),
         (b"", "is empty"),
     ],
 )

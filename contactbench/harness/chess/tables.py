@@ -22,9 +22,6 @@ Columns = dict[str, Sequence[Any]]
 NO_REASON = "."
 
 _STRANDS = ("+", "-", ".")
-_NUMBER = re.compile(
-    r"\d{1,15}(\.0{1,2})?|\d(?:\.(?P<decimals>\d+))?(?P<e>[eE])\+?(?P<power>0?\d|1[0-4])"
-)
 
 
 class Pair(NamedTuple):
@@ -35,20 +32,6 @@ class Pair(NamedTuple):
     @property
     def flip(self) -> bool:
         return self.reference.strand != self.query.strand
-
-
-def whole_number(cell: str, path: Path, line: int) -> int:
-    number = _NUMBER.fullmatch(cell)
-    # R writes 1.2e+07 only when it is exact, but a spreadsheet's 1.23E+07 has lost its last digits.
-    if number and number["decimals"]:
-        spare = len(number["decimals"]) - int(number["power"])
-        number = number if float(cell).is_integer() and (spare >= 0 or number["e"] == "e") else None
-    if not number:
-        raise InputError(
-            f"{path} line {line}: {cell[:40]!r} is not a whole number of 0 or more; write all "
-            "its digits, with no separators."
-        )
-    return int(float(cell))
 
 
 def _region(fields: Sequence[str], strand: str, path: Path, line: int) -> Region:

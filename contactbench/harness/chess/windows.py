@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.tables import File, output_path, whole_number, write_rows
+from contactbench.harness.chess.tables import File, output_path, write_rows
 from contactbench.maps import MAX_PAIRS
 from contactbench.models.hic.contacts import Region
 from contactbench.models.hic.reader import base_pairs, open_contacts
-from contactbench.perturbations.text import match_chromosomes, read_fields
+from contactbench.perturbations.text import match_chromosomes, read_fields, whole_number
 
 
 def chromosome_sizes(genome: str, file_only: bool = False) -> dict[str, int]:

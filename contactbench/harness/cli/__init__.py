@@ -56,5 +56,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         say(f"error: the disk is full{advice}" if full else f"error: {error}")
         sys.exit(1)
     except KeyboardInterrupt:
-        say("Stopped. Finished work is kept; the same command resumes it.")
+        say("Stopped. A run folder keeps its finished work, and the same command resumes it.")
         sys.exit(130)
