@@ -1,7 +1,19 @@
 from .errors import InputError as InputError
 from .harness.analyze import analyze as analyze
 from .harness.check import check as check
+from .harness.chess.control import chess_control as chess_control
+from .harness.chess.crosscorrelate import chess_crosscorrelate as chess_crosscorrelate
+from .harness.chess.experiment import chess_experiment as chess_experiment
+from .harness.chess.extract import chess_extract as chess_extract
+from .harness.chess.filter import chess_filter as chess_filter
+from .harness.chess.oe import write_observed_over_expected as write_observed_over_expected
+from .harness.chess.permute import chess_permute as chess_permute
+from .harness.chess.sim import chess_sim as chess_sim
+from .harness.chess.synthetic import write_synthetic as write_synthetic
+from .harness.chess.windows import write_background as write_background
+from .harness.chess.windows import write_scan_pairs as write_scan_pairs
 from .harness.compare import compare as compare
+from .harness.evaluate import evaluate as evaluate
 from .harness.generate import generate as generate
 from .harness.importing import import_maps as import_maps
 from .harness.predict import predict as predict
@@ -15,6 +27,8 @@ from .harness.workers import Workers as Workers
 from .maps import Geometry as Geometry
 from .maps import Map as Map
 from .maps import Track as Track
+from .models.hic.preparation import prepare as prepare
+from .models.hic.reader import open_contacts as open_contacts
 from .scoring.contract import Scorer as Scorer
 from .scoring.contract import Undefined as Undefined
 from .scoring.contract import scorer as scorer
@@ -29,20 +43,5 @@ from .scoring.tracks import dixon_track as dixon_track
 from .scoring.tracks import eigenvector_track as eigenvector_track
 from .scoring.tracks import insulation_track as insulation_track
 from .scoring.tracks import triangle_track as triangle_track
-
-from .harness.chess.control import chess_control as chess_control
-from .harness.chess.crosscorrelate import chess_crosscorrelate as chess_crosscorrelate
-from .harness.chess.experiment import chess_experiment as chess_experiment
-from .harness.chess.extract import chess_extract as chess_extract
-from .harness.chess.filter import chess_filter as chess_filter
-from .harness.chess.oe import write_observed_over_expected as write_observed_over_expected
-from .harness.chess.permute import chess_permute as chess_permute
-from .harness.chess.sim import chess_sim as chess_sim
-from .harness.chess.synthetic import write_synthetic as write_synthetic
-from .harness.chess.windows import write_background as write_background
-from .harness.chess.windows import write_scan_pairs as write_scan_pairs
-from .harness.evaluate import evaluate as evaluate
-from .models.hic.preparation import prepare as prepare
-from .models.hic.reader import open_contacts as open_contacts
 
 __version__: str

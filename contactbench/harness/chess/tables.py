@@ -13,7 +13,7 @@ from contactbench.harness.console import say
 from contactbench.harness.files import atomic
 from contactbench.maps import MAX_PAIRS
 from contactbench.models.hic.contacts import Region
-from contactbench.perturbations.text import FORMULA, read_fields
+from contactbench.perturbations.text import FORMULA, read_fields, whole_number
 
 File = str | PathLike[str]
 Columns = dict[str, Sequence[Any]]
