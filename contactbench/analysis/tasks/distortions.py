@@ -94,12 +94,12 @@ def _legend_height(colours: Mapping[str, str], width: float) -> float:
 
 
 def _draw_overview(table: pd.DataFrame, pictures: Pictures, colours: dict[str, str]) -> Page:
-    left, side, step, width = 0.75, 1.35, 1.85, 13.55
+    left, side, step, width = 0.9, 1.35, 1.85, 13.7
     page = Page(width, 4.45 + _legend_height(colours, width), "Simulated distortions")
     limit = style.colour_limit(pictures.template, *pictures.distorted.values())
     page.text(0.55 + side / 2, 0.08, "Template", ha="center", size=9)
     page.map(0.55, 0.25, side, style.paint(pictures.template, limit), pictures.span, "xy")
-    page.contact_bar(0.3, 2.1, limit)
+    page.contact_bar(0.25, 2.1, limit)
     table = table.assign(relative=table["relative"].clip(lower=_LOWEST / 10))
     highest = 2 * np.fmax(table["relative"].max(), 1)
     for k, (name, rows) in enumerate(table.groupby("distortion", sort=False), 1):

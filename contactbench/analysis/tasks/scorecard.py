@@ -48,7 +48,7 @@ def _draw_card(card: pd.DataFrame, results: pd.DataFrame, colours: dict[str, str
     scorers, measures = list(card["scorer"]), results.drop_duplicates("measure")
     left = style.label_width(scorers) + 0.35
     right, bottom = left + _COLUMN * len(measures), _HEAD + _ROW * len(scorers)
-    width = right + 1.15 + max(style.label_width(card["nearest"], 7), 0.8)
+    width = right + 1.25 + max(style.label_width(card["nearest"], 7), 0.8)
     page = Page(width, bottom + 0.5, "Scorecard: tasks with known answers")
     ys = pd.Series(_HEAD + _ROW * (np.arange(len(scorers)) + 0.5), scorers)
     page.canvas.hlines(ys[::2], 0.1, width - 0.1, "#eef0f3", linewidth=72 * _ROW, zorder=0)
@@ -84,6 +84,7 @@ def _draw_card(card: pd.DataFrame, results: pd.DataFrame, colours: dict[str, str
             near = f"{shorten(row.nearest)} ({row.nearest_spearman:.2f})"
             page.text(right + 0.7, height, near, size=7)
     key = "Higher is better. Bars are 95% intervals; the line is chance; a filled dot beats it."
+    key += " A blank has no scores." * bool(results["value"].isna().any())
     page.text(left, bottom + 0.38, key, size=7)
     return page
 
@@ -114,7 +115,10 @@ def _draw_comparison(rows: pd.DataFrame, measures: pd.DataFrame, colours: dict[s
         )
     _DIFFERENCE.bar(page, left + 0.1, bottom + 0.1)
     page.text(
-        left + 2.1, bottom + 0.3, "A word marks a difference that survives correction.", size=7
+        left + 2.1,
+        bottom + 0.3,
+        "A word marks a difference that survives correction. Grey has no scores.",
+        size=7,
     )
     return page
 
