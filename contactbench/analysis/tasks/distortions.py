@@ -70,9 +70,14 @@ def curves(evaluation: Evaluation, scores: Scores | None = None) -> pd.DataFrame
 
 
 def strongest(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Method by distortion: the mean over the last tenth of the steps, as calls come and go."""
+    """Method by distortion: the rise from no distortion to the last tenth of the steps.
+
+    Those are averaged because calls come and go. A score need not start at 0: `scc` does not on a
+    map with flat diagonals.
+    """
+    start = table[table["step"] == 0].set_index(["method", "distortion"])[column].fillna(0)
     late = table[table["step"] >= 0.9 * table["step"].max()]
-    means = late.groupby(["method", "distortion"])[column].mean().unstack()
+    means = (late.groupby(["method", "distortion"])[column].mean() - start).unstack()
     return means.reindex(index=table["method"].unique(), columns=table["distortion"].unique())
 
 
