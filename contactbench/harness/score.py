@@ -12,7 +12,7 @@ from contactbench.errors import InputError
 from contactbench.harness.console import say
 from contactbench.harness.evaluate_scores import score_tasks
 from contactbench.harness.folder import RunFolder
-from contactbench.harness.score_batches import Results, run_scorers
+from contactbench.harness.score_batches import Results, run_scorers, stored
 from contactbench.harness.score_cache import ScoreCache, open_cache
 from contactbench.harness.score_chess import STATISTICS, chess_statistics
 from contactbench.harness.score_choice import FROM_PYTHON, Choice, name_clash, without
@@ -204,7 +204,7 @@ def _refuse_labels(labels: list[str], entries: Mapping[str, dict[str, Any]]) -> 
 def _run(
     pairs: Pairs, choice: Choice, cache: ScoreCache, workers: Workers, strict: bool
 ) -> Results:
-    results = run_scorers(pairs, list(choice.recipes.values()), cache, workers, strict)
+    results = run_scorers(stored(pairs), list(choice.recipes.values()), cache, workers, strict)
     for name, column in results.columns.items():
         column.about = choice.entries[name] | column.about
     return results

@@ -1,12 +1,12 @@
-"""Running scorers over a store in batches, on workers, keeping every finished batch."""
+"""Running scorers over pairs of maps in batches, on workers, keeping every finished batch."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from contactbench.harness.score_columns import Column
 from contactbench.harness.score_recipes import Recipe, cook
 from contactbench.harness.store import NO_MAP, Pairs
 from contactbench.harness.workers import WorkerCrash, Workers
+from contactbench.maps import Map
 from contactbench.scoring.pair import ERROR, Outcome, attempt
 from contactbench.scoring.sharing import forget
 from contactbench.scoring.unpacking import frozen_pairs
@@ -26,12 +27,24 @@ from contactbench.scoring.unpacking import frozen_pairs
 _BATCH_ROWS, _BATCH_PIXELS = 64, 64 * 448**2
 
 
+class Source(NamedTuple):
+    """Pairs to score. `read(rows)` is a picklable job that yields those rows' frozen maps.
+
+    `key` tells apart different pairs that are made from one store.
+    """
+
+    ids: Sequence[str]
+    batches: list[NDArray[np.intp]]
+    read: Callable[[NDArray[np.intp]], Callable[[], Iterator[tuple[Map, Map]]]]
+    key: str = ""
+    label: str = "Scoring"
+
+
 @dataclass(frozen=True)
 class _Batch:
-    store: Path
-    finished: bool
     number: int
-    pairs: list[tuple[int, int, int]]
+    size: int
+    pairs: Callable[[], Iterator[tuple[Map, Map]]]
     recipes: tuple[Recipe, ...]
     strict: bool
 
@@ -44,11 +57,37 @@ class Results:
     failures: dict[str, str] = field(default_factory=dict)
 
 
+def split_rows(rows: NDArray[np.intp], n_bins: NDArray[np.int64]) -> list[NDArray[np.intp]]:
+    """Batches of these rows, in order, whose maps have these sides."""
+    work = np.maximum(n_bins**2, _BATCH_PIXELS // _BATCH_ROWS)
+    numbers = (work.cumsum() - work) // _BATCH_PIXELS
+    return np.split(rows, np.flatnonzero(np.diff(numbers)) + 1) if len(rows) else []
+
+
+def stored(pairs: Pairs) -> Source:
+    """A store's rows that have maps, with those of one reference side by side."""
+    described = np.column_stack([pairs.map_ids, pairs.table["n_bins"]])
+    rows = np.argsort(pairs.map_ids[:, 0], kind="stable")
+    rows = rows[pairs.map_ids[rows, 0] != NO_MAP]
+    read = partial(_read_stored, pairs.path.absolute(), pairs.finished)
+    batches = split_rows(rows, described[rows, 2])
+    return Source(
+        pairs.table["id"].tolist(), batches, lambda some: partial(read, described[some].tolist())
+    )
+
+
+def _read_stored(
+    path: Path, finished: bool, described: list[tuple[int, int, int]]
+) -> Iterator[tuple[Map, Map]]:
+    with Pairs(path, finished=finished) as pairs:
+        yield from frozen_pairs(pairs.packed, described, pairs.first_diagonal)
+
+
 def run_scorers(
-    pairs: Pairs, recipes: Sequence[Recipe], cache: ScoreCache, workers: Workers, strict: bool
+    source: Source, recipes: Sequence[Recipe], cache: ScoreCache, workers: Workers, strict: bool
 ) -> Results:
     """Compute what the cache lacks. With `strict`, a scorer's first exception ends the run."""
-    run = _Run(pairs, recipes, cache, workers, strict)
+    run = _Run(source, recipes, cache, workers, strict)
     run.finish(recipes)
     results = Results(failures=run.crashes)
     for recipe in recipes:
@@ -57,7 +96,7 @@ def run_scorers(
         column, traceback = run.column(recipe)
         if traceback and np.isnan(column.values).all():
             results.failures[recipe.name] = f"{recipe.name} failed on every pair:\n{traceback}"
-            cache.discard(_cache_key(recipe))  # the cure may lie outside its files
+            cache.discard(run.key(recipe))  # the cure may lie outside its files
         else:
             results.columns[recipe.name] = column
     return results
@@ -69,46 +108,43 @@ def scoring_ahead(recipes: Sequence[Recipe], workers: Workers) -> Iterator[Watch
     with ExitStack() as stack:
 
         @cache
-        def begin(unfinished: Path) -> _Run:
+        def begin(unfinished: Path) -> tuple[Pairs, _Run]:
             pairs = stack.enter_context(Pairs(unfinished, finished=False))
-            return _Run(pairs, recipes, stack.enter_context(open_cache(pairs)), workers, False)
+            scores = stack.enter_context(open_cache(pairs))
+            return pairs, _Run(stored(pairs), recipes, scores, workers, strict=False)
 
-        yield lambda unfinished, written: begin(unfinished).score_written(written)
+        def score_written(unfinished: Path, written: NDArray[np.bool_]) -> None:
+            pairs, run = begin(unfinished)
+            whole = written[pairs.map_ids[:, 0]] & written[pairs.map_ids[:, 1]]
+            ready = [b for b in run.to_do(recipes) if whole[run.source.batches[b.number]].all()]
+            for batch, results in workers.map(_score_batch, ready, isolate=True):
+                run.keep(batch, results)
 
-
-def _cache_key(recipe: Recipe) -> str:
-    return f"{recipe.key}-{_BATCH_ROWS}-{_BATCH_PIXELS}"
-
-
-def _split_rows(pairs: Pairs) -> list[NDArray[np.intp]]:
-    """The rows that have maps, with those of one reference side by side."""
-    rows = np.argsort(pairs.map_ids[:, 0], kind="stable")
-    rows = rows[pairs.map_ids[rows, 0] != NO_MAP]
-    work = np.maximum(pairs.table["n_bins"].to_numpy()[rows] ** 2, _BATCH_PIXELS // _BATCH_ROWS)
-    numbers = (work.cumsum() - work) // _BATCH_PIXELS
-    return np.split(rows, np.flatnonzero(np.diff(numbers)) + 1) if len(rows) else []
+        yield score_written
 
 
 class _Run:
     def __init__(
         self,
-        pairs: Pairs,
+        source: Source,
         recipes: Sequence[Recipe],
         cache: ScoreCache,
         workers: Workers,
         strict: bool,
     ) -> None:
-        self.pairs, self.cache, self.workers, self.strict = pairs, cache, workers, strict
-        self.rows = _split_rows(pairs)
+        self.source, self.cache, self.workers, self.strict = source, cache, workers, strict
         self.crashes: dict[str, str] = {}
         self.done = {
             recipe: {
                 number: result
-                for number, result in cache.get(_cache_key(recipe)).items()
+                for number, result in cache.get(self.key(recipe)).items()
                 if not (strict and result["traceback"])
             }
             for recipe in recipes
         }
+
+    def key(self, recipe: Recipe) -> str:
+        return f"{self.source.key}{recipe.key}-{_BATCH_ROWS}-{_BATCH_PIXELS}"
 
     def finish(self, recipes: Sequence[Recipe]) -> None:
         """All together, to share their tracks; after a crash, apart, to find whose it was."""
@@ -119,10 +155,10 @@ class _Run:
             if not any(recipe.is_plug_in for recipe in suspects):
                 raise
             if len(suspects) == 1:
-                ids = self.pairs.table["id"].iloc[self.rows[crash.item.number]]
+                first = self.source.ids[self.source.batches[crash.item.number][0]]
                 self.crashes[suspects[0].name] = (
                     f"{suspects[0].name} crashed its worker (a fault in compiled code, an exit, or "
-                    f"too much memory) in the batch of pairs that starts with {ids.iloc[0]!r}."
+                    f"too much memory) in the batch of pairs that starts with {first!r}."
                 )
             rest = [recipe for recipe in recipes if recipe.name not in self.crashes]
             self.finish([recipe for recipe in rest if not recipe.is_plug_in])
@@ -130,47 +166,36 @@ class _Run:
                 if recipe.is_plug_in:
                     self.finish([recipe])
 
-    def score_written(self, written: NDArray[np.bool_]) -> None:
-        """Of a store that is being filled, the batches whose maps are all there."""
-        batches = self._batches(list(self.done), written)
-        for batch, results in self.workers.map(_score_batch, batches, isolate=True):
-            self._keep(batch, results)
-
     def _compute(self, recipes: Sequence[Recipe]) -> None:
-        if not (batches := self._batches(recipes)):
+        if not (batches := self.to_do(recipes)):
             return
-        names = {recipe.name for batch in batches for recipe in batch.recipes}
-        label = "Scoring" if len(names) > 3 else f"Scoring with {', '.join(sorted(names))}"
+        names = sorted({recipe.name for batch in batches for recipe in batch.recipes})
+        label = self.source.label + (f" with {', '.join(names)}" if len(names) < 4 else "")
         isolate = any(recipe.is_plug_in for batch in batches for recipe in batch.recipes)
-        total, left = sum(map(len, self.rows)), sum(len(batch.pairs) for batch in batches)
+        total, left = sum(map(len, self.source.batches)), sum(batch.size for batch in batches)
         with progress(label, total, total - left) as advance:
             for batch, results in self.workers.map(_score_batch, batches, isolate=isolate):
-                self._keep(batch, results)
-                advance(len(batch.pairs))
+                self.keep(batch, results)
+                advance(batch.size)
 
-    def _batches(
-        self, recipes: Sequence[Recipe], written: NDArray[np.bool_] | None = None
-    ) -> list[_Batch]:
-        described = np.column_stack([self.pairs.map_ids, self.pairs.table["n_bins"]])
-        store, finished = self.pairs.path.absolute(), self.pairs.finished
+    def to_do(self, recipes: Sequence[Recipe]) -> list[_Batch]:
         return [
-            _Batch(store, finished, number, described[rows].tolist(), wanted, self.strict)
-            for number, rows in enumerate(self.rows)
+            _Batch(number, len(rows), self.source.read(rows), wanted, self.strict)
+            for number, rows in enumerate(self.source.batches)
             if (wanted := tuple(recipe for recipe in recipes if number not in self.done[recipe]))
-            and (written is None or written[self.pairs.map_ids[rows]].all())
         ]
 
-    def _keep(self, batch: _Batch, results: list[dict[str, Any]]) -> None:
+    def keep(self, batch: _Batch, results: list[dict[str, Any]]) -> None:
         by_recipe = dict(zip(batch.recipes, results, strict=True))
-        self.cache.put(batch.number, {_cache_key(r): v for r, v in by_recipe.items()})
+        self.cache.put(batch.number, {self.key(r): v for r, v in by_recipe.items()})
         for recipe, result in by_recipe.items():
             self.done[recipe][batch.number] = result
 
     def column(self, recipe: Recipe) -> tuple[Column, str]:
         """A finished scorer's column, and its first traceback if it has one."""
-        column = Column(np.full(len(self.pairs), np.nan))
-        results = [self.done[recipe][number] for number in range(len(self.rows))]
-        for rows, result in zip(self.rows, results, strict=True):
+        column = Column(np.full(len(self.source.ids), np.nan))
+        results = [self.done[recipe][number] for number in range(len(self.source.batches))]
+        for rows, result in zip(self.source.batches, results, strict=True):
             column.values[rows] = result["values"]
             column.problems |= {
                 int(rows[k]): (status, why) for k, status, why in result["problems"]
@@ -189,17 +214,14 @@ def _score_batch(batch: _Batch) -> list[dict[str, Any]]:
     scorers = cook(batch.recipes)
     outcomes: list[list[Outcome]] = [[] for _ in scorers]
     cpu_ms = [0.0] * len(scorers)
-    with Pairs(batch.store, finished=batch.finished) as pairs:
-        for count, pair in enumerate(
-            frozen_pairs(pairs.packed, batch.pairs, pairs.first_diagonal), 1
-        ):
-            for k, scorer in enumerate(scorers):
-                if count == len(batch.pairs):
-                    forget(*pair)
-                began = time.thread_time()
-                outcomes[k].append(attempt(scorer, *pair, strict=batch.strict))
-                cpu_ms[k] = 1000 * (time.thread_time() - began)
-            del pair  # or two pairs of large maps would be held at once
+    for count, pair in enumerate(batch.pairs(), 1):
+        for k, scorer in enumerate(scorers):
+            if count == batch.size:
+                forget(*pair)
+            began = time.thread_time()
+            outcomes[k].append(attempt(scorer, *pair, strict=batch.strict))
+            cpu_ms[k] = 1000 * (time.thread_time() - began)
+        del pair  # or two pairs of large maps would be held at once
     return [
         {
             "values": [outcome.value for outcome in own],

@@ -7,16 +7,15 @@ import numpy as np
 from contactbench.maps import Geometry, Packed, unpack
 from contactbench.models.contract import Model
 from contactbench.perturbations.edits import Window
-from contactbench.perturbations.genome import Codes, Genome, encode, reverse_complement
+from contactbench.perturbations.genome import Codes, Genome, reverse_complement
 from contactbench.perturbations.screen import seeded
+from contactbench.perturbations.simulated import random_dna
 from contactbench.perturbations.sites import CONSENSUS, MOTIF_BP, find_matches
 
 CLEAR_CONTRAST = 0.3
 
 _COPIES = (1, 2, 4, 8, 16, 32)
 _SLOT_BP = 50
-_BASE_SHARES = (0.295, 0.205, 0.205, 0.295)  # a mammal's 41% GC
-_CPG_KEPT = 0.25
 _FAINTEST_MATCH = 0.75  # below what counts as a site, since a network may still respond to it
 
 
@@ -30,17 +29,8 @@ class Template(NamedTuple):
 
 
 def blank_dna(length_bp: int, rng: np.random.Generator) -> Codes:
-    """Random DNA whose CTCF matches have been shuffled away.
-
-    Most CpGs are mutated to TpG or CpA, as in a mammal. With all of them left in, Akita's map
-    falls far outside the range that it was trained on.
-    """
-    codes = rng.choice(4, length_bp, p=_BASE_SHARES).astype(np.uint8)
-    a, c, g, t = encode("ACGT")
-    cpgs = np.flatnonzero((codes[:-1] == c) & (codes[1:] == g))
-    cpgs = cpgs[rng.random(len(cpgs)) > _CPG_KEPT]
-    at_g = rng.integers(2, size=len(cpgs))
-    codes[cpgs + at_g] = np.where(at_g, a, t)
+    """Random DNA whose CTCF matches have been shuffled away."""
+    codes = random_dna(length_bp, rng)
     while len(starts := find_matches(codes, _FAINTEST_MATCH).start):
         for start in starts:
             rng.shuffle(codes[start : start + MOTIF_BP])

@@ -29,7 +29,7 @@ def background_statistics(
     """z and p of each case's ssim among its scored background, and how many maps that is.
 
     Float32 products are twice as fast, and their errors cancel in a mean and an sd. Whatever they
-    leave in doubt (a near tie, or a background with hardly any spread) is done again in float64.
+    leave in doubt (a near tie, a z near 0, or hardly any spread) is done again in float64.
     """
     references, rows = np.unique([case.reference for case in cases], return_inverse=True)
     ssims = np.full((len(references), len(pool)), np.nan)
@@ -46,7 +46,8 @@ def background_statistics(
     error = compare(wanted, np.float32)
     for row, case in zip(rows, cases, strict=True):
         if (scored := case.background & ~np.isnan(ssims[row])).any():
-            narrow = ssims[row, scored].std() < _SPREAD_OVER_ERROR * error
+            spread, lead = ssims[row, scored].std(), abs(case.ssim - ssims[row, scored].mean())
+            narrow = min(spread, lead) < _SPREAD_OVER_ERROR * error
             doubtful[row] |= scored & (narrow | (np.abs(ssims[row] - case.ssim) < error))
     compare(doubtful, np.float64)
     return [_placed(c.ssim, ssims[row, c.background]) for row, c in zip(rows, cases, strict=True)]

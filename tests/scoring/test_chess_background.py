@@ -71,5 +71,5 @@ def test_z_and_p_keep_ties_and_narrow_spreads_and_count_only_scored_maps(variety
     cases = [Case(0, ssim, everything), Case(0, ssim, np.arange(21) > 0)]
     (z, p, n), too_few = background_statistics(packed(maps, 2), cases, range(1, 22))
     assert (p, n) == ((1 + np.sum(np.array(background) >= ssim)) / 21, 20)
-    assert z == pytest.approx((ssim - np.mean(background)) / np.std(background), abs=1e-6)
+    assert z == pytest.approx((ssim - np.mean(background)) / np.std(background), rel=1e-6)
     np.testing.assert_equal(too_few, (np.nan, np.nan, 19))

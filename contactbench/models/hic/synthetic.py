@@ -1,6 +1,6 @@
 """CHESS's synthetic contact maps: nested domains and loops on a power-law decay, then spoiled."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.maps import pack, unpack
 
-Matrix = NDArray[np.floating[Any]]
+Matrix = NDArray[np.float64]
 
 BIN_BP = 10_000
 MOST_BINS = 1000
