@@ -6,7 +6,7 @@ Packed, it is the values of `numpy.triu_indices(n, first_diagonal)`.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from contactbench.errors import InputError
 Map = NDArray[np.floating[Any]]
 Packed = NDArray[np.floating[Any]]
 Track = NDArray[np.float64]
+Float = TypeVar("Float", bound=np.floating[Any])
 
 MAX_BINS = 4096
 MAX_PAIRS = 5_000_000
@@ -69,11 +70,11 @@ def _upper_triangle(n_bins: int, first_diagonal: int) -> NDArray[np.bool_]:
     return ~np.tri(n_bins, k=first_diagonal - 1, dtype=bool)
 
 
-def pack(contacts: Map, first_diagonal: int = 0) -> Packed:
+def pack(contacts: NDArray[Float], first_diagonal: int = 0) -> NDArray[Float]:
     return contacts[_upper_triangle(len(contacts), first_diagonal)]
 
 
-def unpack(packed: Packed, n_bins: int, first_diagonal: int = 0) -> Map:
+def unpack(packed: NDArray[Float], n_bins: int, first_diagonal: int = 0) -> NDArray[Float]:
     """The symmetric map, NaN on the diagonals that were left out."""
     upper = _upper_triangle(n_bins, first_diagonal)
     contacts = np.full((n_bins, n_bins), np.nan, packed.dtype)

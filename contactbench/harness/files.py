@@ -35,38 +35,48 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-class _DeferringFile(io.FileIO):
-    """Keeps a failed write to itself: told of one, HDF5 cannot close, and may crash at exit."""
+class _Writes(io.RawIOBase):
+    """A file kept as the list of its writes, so that space which is only reserved costs nothing."""
 
-    failure: OSError | None = None
+    def __init__(self) -> None:
+        self.parts: list[tuple[int, bytes]] = []
+        self.size = self._position = 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self.size)[whence]
+        return self._position
 
     def write(self, content: Any) -> int:
-        left = memoryview(content).cast("B")
-        try:
-            while left:
-                left = left[super().write(left) :]
-        except OSError as error:
-            self.failure = error
+        self.parts.append((self._position, bytes(content)))
+        self.size = max(self.size, self.seek(len(content), os.SEEK_CUR))
         return len(content)
 
+    def readinto(self, buffer: Any) -> int:
+        start, found = self._position, bytearray(len(buffer))
+        for at, part in self.parts:
+            first, last = max(at, start), min(at + len(part), start + len(found))
+            if first < last:
+                found[first - start : last - start] = part[first - at : last - at]
+        memoryview(buffer).cast("B")[:] = found
+        return self.seek(len(found), os.SEEK_CUR) - start
+
     def truncate(self, size: int | None = None) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.failure = error
-            return 0
+        self.size = self._position if size is None else size
+        return self.size
 
 
 @contextmanager
 def atomic_hdf5(path: Path) -> Iterator[Any]:
-    """`atomic`, for a new h5py file. A full disk is an OSError, as it is for any other file."""
+    """`atomic`, for a new h5py file. It is built in memory, since HDF5 crashes on a full disk."""
     import h5py
 
-    with atomic(path) as scratch, _DeferringFile(scratch, "w+") as raw:
-        with h5py.File(raw, "w") as file:
-            yield file
-        if raw.failure:
-            raise raw.failure
+    with h5py.File(writes := _Writes(), "w") as file:
+        yield file
+    with atomic(path) as scratch, scratch.open("wb") as target:
+        for at, part in writes.parts:
+            target.seek(at)
+            target.write(part)
+        target.truncate(writes.size)
 
 
 def sweep(folder: Path) -> None:

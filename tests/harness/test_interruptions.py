@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -99,6 +100,15 @@ def test_a_full_disk_and_a_killed_worker_lose_nothing(unbroken, tmp_path):
     kill_a_worker(run)
     finish(run)
     assert (tmp_path / "maps.h5").read_bytes() == (unbroken / "maps.h5").read_bytes()
+
+
+def test_a_disk_that_fills_under_hdf5_is_an_error_and_no_crash(unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (300_000, 300_000))
+    command = [sys.executable, "-m", "contactbench", "score", folder]
+    run = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    assert (run.returncode, "the disk is full" in run.stderr) == (1, True)
+    assert (folder / "showcase.h5").read_bytes() == (unbroken / "showcase.h5").read_bytes()
 
 
 def test_a_job_that_always_kills_its_worker_is_named():
