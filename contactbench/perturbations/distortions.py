@@ -66,7 +66,7 @@ def coarsen(packed: Packed, width_bins: float, geometry: Geometry) -> Packed:
 def _coarse_pixels(width_bins: float, geometry: Geometry) -> NDArray[np.intp]:
     coarse = ((np.arange(geometry.n_bins) + 0.5) / width_bins).astype(np.intp)
     numbers = coarse[:, None] * (coarse[-1] + 1) + coarse
-    return pack(numbers, geometry.first_diagonal)  # type: ignore[return-value]
+    return pack(numbers, geometry.first_diagonal)
 
 
 def enlarge(packed: Packed, factor: float, geometry: Geometry) -> Packed:
