@@ -1,19 +1,21 @@
 # make benchmark [PRESET=quick|paper|offline] [CONFIG=file.toml] [SCORER=my.py] [OUT=dir] [ARGS=...]
 # make figures   [OUT=dir]      redraw a run's figures and report (default: the latest run)
-# make test | check | speed     tests; linters and types; benchmarks [ONLY="prediction scoring"]
+# make test | test-slow | check tests; the long ones; linters and types
+# make speed     [ONLY=areas]   the benchmarks
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SAMPLE := ../shared/data/sample.toml
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 # Recipes read these from the environment, so that spaces and quotes in them stay text.
 unexport ARGS
 export PRESET CONFIG SCORER OUT
 RUN = $(BIN)/contactbench run $${SCORER:+--scorer "$$SCORER"} $(ARGS)
 
-.PHONY: benchmark figures test check speed
+.PHONY: benchmark figures test test-slow check speed
 
 benchmark: $(VENV)/core
 ifneq ($(value PRESET)$(value CONFIG),)
@@ -35,7 +37,10 @@ figures: $(VENV)/core
 	$(BIN)/contactbench analyze "$${OUT:-$$(dirname "$$latest")}" $(ARGS)
 
 test: $(VENV)/dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: $(VENV)/dev
+	$(PYTEST) -m slow $(ARGS)
 
 check: $(VENV)/dev
 	$(BIN)/ruff check .

@@ -123,6 +123,7 @@ def test_no_control_passes_any_task_of_the_extrusion_model(tmp_path):
         assert (own["value"] <= own["chance"]).all() or name == "control: random"
 
 
+@pytest.mark.slow
 def test_a_plug_in_reaches_the_scorecard_without_the_model_or_any_maps(copy, finished, tmp_path):
     (plug_in := tmp_path / "mine.py").write_text(PLUG_IN.format(sign=1))
     predicted = calls(finished.parent / "boxed.py")
@@ -173,6 +174,7 @@ def test_a_changed_scorers_old_results_are_never_shown(copy, tmp_path, capsys):
     assert "level" not in card(copy).index and "mse" in card(copy).index
 
 
+@pytest.mark.slow
 def test_a_scorer_that_fails_only_on_task_maps_spoils_nothing_else(copy, tmp_path, capsys):
     (plug_in := tmp_path / "fragile.py").write_text(
         "import os, numpy as np\n"
@@ -193,6 +195,7 @@ def test_a_scorer_that_fails_only_on_task_maps_spoils_nothing_else(copy, tmp_pat
     assert "crashes" in sections(copy)["Simulated distortions"].figures[0].caption
 
 
+@pytest.mark.slow
 def test_a_killed_evaluation_resumes_to_the_same_scores(copy, finished):
     shutil.rmtree(copy / "evaluation")
     command = [Path(sys.executable).with_name("contactbench"), "evaluate", copy, "--workers", "1"]

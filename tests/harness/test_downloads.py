@@ -97,6 +97,7 @@ def test_the_quick_preset_runs_on_downloaded_files(mirror, data, sample_genome, 
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+@pytest.mark.slow
 def test_only_a_bare_make_benchmark_falls_back_to_offline(mirror, tmp_path):
     (clone := tmp_path / "a clone").mkdir()
     shutil.copy(Path(__file__).parents[2] / "Makefile", clone)

@@ -18,6 +18,8 @@ import pytest
 import contactbench as cb
 from contactbench.harness.workers import WorkerCrash
 
+pytestmark = pytest.mark.slow
+
 PER_KIND = 70
 
 

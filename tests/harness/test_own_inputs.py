@@ -89,6 +89,7 @@ def test_a_dry_run_states_the_cost_and_predicts_nothing(tmp_path, small, rows, c
         variants(tmp_path / "none", rows[3:], **small)
 
 
+@pytest.mark.slow
 def test_mutagenesis_finds_the_motif(tmp_path, small, rows):
     core = int(rows[0].split()[1])
     options = [f"--{name}={value}" for name, value in small.items()]

@@ -115,6 +115,7 @@ def test_later_stages_need_only_the_folder_and_workers_change_nothing(tmp_path, 
     assert json.loads((staged / "scores.json").read_text())["score_settings"] == "2023"
 
 
+@pytest.mark.slow
 def test_with_a_gpus_threads_the_cores_score_while_maps_arrive(tmp_path, small, monkeypatch):
     edits = cb.generate(tmp_path / "plain", per_kind=40, **small)
     cb.predict(edits, tmp_path / "plain")

@@ -132,7 +132,7 @@ def test_a_file_that_is_not_akita_is_refused(tmp_path, random_weights):
         read_weights(path)
 
 
-@pytest.mark.parametrize("name", ["cpu", "keras"])
+@pytest.mark.parametrize("name", ["cpu", pytest.param("keras", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("file", "frame"), [("expected_maps.h5", "shifted"), ("expected_aligned_maps.h5", "aligned")]
 )
