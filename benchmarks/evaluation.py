@@ -1,44 +1,29 @@
-"""The evaluate stage on the extrusion model, and what it adds to scoring a new plug-in."""
+"""The evaluate stage, and adding a plug-in to a large run, on the extrusion model."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import contactbench as cb
 from benchmarks.scoring import CHEAP_SCORER
-from benchmarks.timing import Row, command, timed
-from contactbench.harness.evaluate import evaluate
-from contactbench.harness.generate import generate
-from contactbench.harness.predict import predict
-from contactbench.harness.score import score
-
-SEED = 2027
-
-
-def add_scorer(folder: Path, plug_in: Path) -> None:
-    command("score", folder, "--scorer", plug_in)
-    command("analyze", folder)
+from benchmarks.timing import Row, command, peak_memory_gb, timed
 
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        plain, small, large = (Path(scratch, name) for name in ("plain", "small", "large"))
-        (plug_in := Path(scratch, "peak.py")).write_text(CHEAP_SCORER)
-        generate(plain, preset="offline", per_kind=5, seed=SEED)
-        predict(plain, plain)
-        score(plain)
-        for folder in (small, large):
-            shutil.copytree(plain, folder)
+        small, large, plug_in = (Path(scratch, name) for name in ("small", "large", "peak.py"))
+        cb.generate(small, preset="offline", per_kind=5, seed=2027)
+        cb.predict(small, small)
+        cb.score(small)
+        took = timed(partial(cb.evaluate, small, per_kind=100, report=False))
+        yield Row("evaluate, 100 a kind, Python, no report", took.wall_s, "s")
 
-        took = timed(lambda: command("evaluate", small, "--per-kind", 100, "--no-report"))
-        yield Row("contactbench evaluate, 100 a kind, no report", took.wall_s, "s", target="20 s")
-        took = timed(partial(evaluate, large, per_kind=1000, report=False))
-        yield Row("evaluate(), 1,000 a kind, no report", took.wall_s, "s")
-        took = timed(partial(evaluate, large, report=False))
-        yield Row("evaluate() again, with nothing new", took.wall_s, "s")
-
-        without = timed(partial(add_scorer, plain, plug_in)).wall_s
-        took = timed(partial(add_scorer, large, plug_in))
-        work = "score and analyze a cheap plug-in, with the tasks of 1,000 a kind"
-        yield Row(work, took.wall_s, "s", without, "the same run without tasks", "6 s more")
+        options = "--preset", "offline", "--per-kind", 1000, "--seed", 2027, "--out", large
+        whole, peak_gb = peak_memory_gb(partial(command, "run", *options))
+        yield Row("run the offline preset with 1,000 a kind", whole.wall_s, "s")
+        yield Row("its largest process", peak_gb, "GB", target="1.5 GB")
+        plug_in.write_text(CHEAP_SCORER)
+        took = timed(partial(command, "evaluate", large, "--scorer", plug_in))
+        work = "add a cheap scorer to it: 3,000 pairs in two frames, scorecard and report"
+        yield Row(work, took.wall_s, "s", whole.wall_s, "the run afresh", "30 s")

@@ -39,7 +39,7 @@ def hg38(chroms: Sequence[str], mirror: str | None) -> list[Path]:
         return dict(zip(words[1::2], words[::2], strict=False))
 
     def lists_all(listing: Path) -> bool:
-        return md5_sums(listing).keys() >= {f"{chrom}.fa.gz" for chrom in _HG38_CHROMS}
+        return md5_sums(listing).keys() | _MD5.keys() >= set(names)
 
     sums = _MD5
     if not sums.keys() >= set(names):
@@ -52,7 +52,17 @@ def hg38_blacklist(mirror: str | None) -> Path:
     return _fetch("hg38-blacklist.v2.bed.gz", [_BLACKLIST], is_right, "--blacklist", mirror)
 
 
-def akita_weights(is_right: Callable[[Path], bool], mirror: str | None) -> Path:
+def akita_weights(gives_answer: Callable[[Path], bool], mirror: str | None) -> Path:
+    receipt = cache_folder() / "downloads" / "model_best.h5.verified"
+
+    def is_right(path: Path) -> bool:
+        """Running the model takes seconds, so the file that passed is remembered."""
+        if receipt.exists() and read_json(receipt) == checksum(path):
+            return True
+        if passed := gives_answer(path):
+            write_json(receipt, checksum(path))
+        return passed
+
     return _fetch("model_best.h5", _WEIGHTS, is_right, "--weights", mirror)
 
 
@@ -72,9 +82,6 @@ def _fetch(
     mirror: str | None,
 ) -> Path:
     path = cache_folder() / "downloads" / name
-    receipt = path.with_name(f"{name}.verified")
-    if path.exists() and receipt.exists() and read_json(receipt) == checksum(path):
-        return path
     if not (path.exists() and is_right(path)):
         faults = []
         for folder in [mirror.rstrip("/")] if mirror else folders:
@@ -86,7 +93,6 @@ def _fetch(
                 f"could not fetch {name} ({'; '.join(faults)}). Put the file in {path.parent}, "
                 f"give your own with {option}, or set CONTACTBENCH_MIRROR to a server with it."
             )
-    write_json(receipt, checksum(path))
     return path
 
 

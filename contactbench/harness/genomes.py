@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from contactbench.errors import InputError
 from contactbench.harness import downloads
@@ -17,6 +18,7 @@ from contactbench.harness.files import (
     checksum,
     digest,
     read_written_table,
+    sweep,
     write_table,
 )
 from contactbench.harness.settings import Settings
@@ -60,10 +62,14 @@ def find_genome(settings: Settings) -> GenomeSource:
 def _open(source: GenomeSource, cache: Path) -> UnpackedGenome:
     path = cache / "genomes" / source.sha256[:32] / "bases"
     if not path.exists():
-        say(f"Unpacking {source.name} into {path.parent}")
-        records = chain.from_iterable(map(read_fasta, source.files))
-        with atomic(path) as scratch:
-            unpack(records if source.files else simulate_genome(source.seed), scratch)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(".lock")):  # of a cluster's workers, one does it for all
+            if not path.exists():
+                sweep(path.parent)
+                say(f"Unpacking {source.name} into {path.parent}")
+                records = chain.from_iterable(map(read_fasta, source.files))
+                with atomic(path) as scratch:
+                    unpack(records if source.files else simulate_genome(source.seed), scratch)
     return UnpackedGenome(path)
 
 

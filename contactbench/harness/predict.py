@@ -15,8 +15,8 @@ from contactbench.harness.predictor import Predictor, find_predictor
 from contactbench.harness.score import check_scorers, choose_scorers
 from contactbench.harness.score_batches import scoring_ahead
 from contactbench.harness.score_columns import read_manifest
-from contactbench.harness.settings import Settings, resolve
-from contactbench.perturbations.edits import as_edits, check_edits, read_edits
+from contactbench.harness.settings import Settings, as_generated, resolve
+from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits, read_edits
 
 
 def predict(
@@ -34,7 +34,7 @@ def predict(
         path = RunFolder(edits).perturbations if Path(edits).is_dir() else Path(edits)
         source, table, earlier = str(path), read_edits(path), [RunFolder(path.parent)]
     with folder.lock():
-        settings = resolve(options, folder, *earlier)
+        settings = as_generated(resolve(options, folder, *earlier), folder)
         predict_screen(folder, table, source, settings, find_predictor(settings))
     return folder.maps
 
@@ -64,7 +64,9 @@ def predict_into(
     made_by = {"source": identity["command"], "seed": settings.seed}
     layout, windows = lay_out(edits, predictor, frames, made_by)
     settled = {**identity, **predictor.identity, "frame": frames, "seed": settings.seed}
-    folder.require_same(settled)
+    is_new = "table_of_edits" not in folder.require_same(settled)
+    if is_new and folder.perturbations.exists():
+        _require_same_edits(folder.perturbations, edits)
     folder.claim(
         settled | {"table_of_edits": layout.table_digest},
         settings=settings.for_record(),
@@ -77,3 +79,9 @@ def predict_into(
     with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:
         watcher = score_ahead if predictor.workers.threads else None
         make_maps(folder.maps, layout, windows, predictor, watcher=watcher)
+
+
+def _require_same_edits(path: Path, edits: pd.DataFrame) -> None:
+    columns = [name for name in EDIT_COLUMNS if name != "chrom"]  # which may be respelled
+    if read_edits(path)[columns].to_numpy().tolist() != edits[columns].to_numpy().tolist():
+        raise InputError(f"{path} holds other edits, and will be kept; choose another folder.")

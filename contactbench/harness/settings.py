@@ -43,6 +43,7 @@ _CHOICES = {
 }
 _RANGES = {"per_kind": (1, MAX_PAIRS // 8), "seed": (0, 2**63 - 1), "workers": (1, 4096)}
 _OF_THE_GENOME = ("blacklist", "chroms", "insertion_chroms")
+_OF_THE_SCREEN = (*_OF_THE_GENOME, "sites", "kinds", "per_kind", "seed", "scorer", "score_settings")
 _OF_THE_MACHINE = ("workers", "scheduler", "mirror")
 
 
@@ -100,6 +101,8 @@ def resolve(
         written.pop("preset", None)
         layers.insert(0, _clean(written, Path(config).absolute().parent, f" in {config}"))
     chosen = {name: value for layer in layers for name, value in layer.items()}
+    if given.get("model", "akita") != "akita" and "weights" not in given:
+        chosen["weights"] = None  # those of a config or an earlier stage were for Akita
 
     base: dict[str, Any] = {}
     if preset is None and "genome" not in chosen:
@@ -120,6 +123,16 @@ def resolve(
     if not settings.genome:
         raise InputError("no genome is given; name one with --genome, --preset or --config.")
     return settings
+
+
+def as_generated(settings: Settings, folder: RunFolder) -> Settings:
+    """With the design of the folder's screen, which `predict` has no options for."""
+    recorded = _clean(_recorded(folder), Path.cwd(), "")
+    if not recorded or "per_kind" not in folder.record().get("identity", {}):
+        return settings
+    return dataclasses.replace(
+        settings, **{k: v for k, v in recorded.items() if k in _OF_THE_SCREEN}
+    )
 
 
 def _recorded(folder: RunFolder) -> dict[str, Any]:

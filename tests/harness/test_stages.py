@@ -145,6 +145,20 @@ def test_a_folder_is_not_reused_for_other_settings_or_inputs(tmp_path, small):
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+def test_predict_keeps_a_generated_screens_design_and_refuses_other_edits(tmp_path, small):
+    edits = cb.generate(tmp_path, per_kind=2, seed=5, score_settings=2023, **small)
+    with pytest.raises(cb.InputError, match="holds other edits"):
+        cb.predict(edits[:2], tmp_path, **small)
+    cb.predict(tmp_path / "perturbations.tsv", tmp_path, **small)
+    settings = RunFolder(tmp_path).record()["settings"]
+    assert (settings["per_kind"], settings["seed"], settings["score_settings"]) == (2, 5, "2023")
+
+
+def test_another_model_sets_a_configs_weights_aside(tmp_path):
+    (config := tmp_path / "run.toml").write_text('genome = "g.fa"\nweights = "w.h5"\n')
+    assert resolve({"config": config, "model": "extrusion"}).weights is None
+
+
 def test_a_users_own_files_are_not_overwritten(tmp_path, small):
     for name in ("perturbations.tsv", "scores.tsv"):
         (folder := tmp_path / name).mkdir()
