@@ -1,5 +1,7 @@
 """Running independent jobs on this machine's cores or on a Dask cluster."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -122,12 +124,19 @@ def _free_gb() -> float:
     return float(min(limits) / 1e9)
 
 
+def collect_garbage_rarely() -> None:
+    """For processes that are ours. By default, a fifth of importing SciPy and pandas goes on it."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # and one more pass over all of them, at exit
+
+
 def _start_worker(parent: int) -> None:
     def leave_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=leave_with_parent, daemon=True).start()
 

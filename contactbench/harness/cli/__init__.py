@@ -43,8 +43,10 @@ for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command; a fault of the input or the machine is one line and a non-zero exit."""
-    from contactbench.harness.workers import WorkerCrash
+    from contactbench.harness.workers import WorkerCrash, collect_garbage_rarely
 
+    if arguments is None:  # the process is the command's own
+        collect_garbage_rarely()
     try:
         app(arguments)
     except (InputError, WorkerCrash) as error:
