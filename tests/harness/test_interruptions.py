@@ -2,14 +2,12 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from functools import partial
 
 import pandas as pd
 import psutil
@@ -86,15 +84,20 @@ def test_a_run_stopped_in_every_stage_ends_like_an_unbroken_one(small, unbroken,
     assert not [*tmp_path.rglob(".unfinished*"), *tmp_path.glob("maps.h5.*")]
 
 
-def predict(tmp_path, unbroken, *more, **popen):
-    command = ["-m", "contactbench", "predict", unbroken, "--out", tmp_path, *more]
-    return subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True, **popen)
+def command(*arguments, room_blocks="unlimited"):
+    """The shell limits files' size, as a `preexec_fn` can deadlock once hictkpy is loaded."""
+    limited = ["sh", "-c", f'ulimit -f {room_blocks}; exec "$@"', "sh"]
+    words = [*limited, sys.executable, "-m", "contactbench", *arguments]
+    return subprocess.Popen(words, stderr=subprocess.PIPE, text=True)
+
+
+def predict(tmp_path, unbroken, *more, **limit):
+    return command("predict", unbroken, "--out", tmp_path, *more, **limit)
 
 
 def test_a_full_disk_and_a_killed_worker_lose_nothing(unbroken, tmp_path):
-    for room_bytes in (300, 100_000):
-        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room_bytes, room_bytes))
-        run = predict(tmp_path, unbroken, preexec_fn=limit)
+    for room_blocks in (1, 200):
+        run = predict(tmp_path, unbroken, room_blocks=room_blocks)
         assert "the disk is full" in run.communicate()[1]
         assert run.returncode == 1
     run = predict(tmp_path, unbroken, "--workers", "2")
@@ -106,10 +109,9 @@ def test_a_full_disk_and_a_killed_worker_lose_nothing(unbroken, tmp_path):
 
 def test_a_disk_that_fills_under_hdf5_is_an_error_and_no_crash(unbroken, tmp_path):
     folder = shutil.copytree(unbroken, tmp_path / "run")
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (300_000, 300_000))
-    command = [sys.executable, "-m", "contactbench", "score", folder]
-    run = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
-    assert (run.returncode, "the disk is full" in run.stderr) == (1, True)
+    run = command("score", folder, room_blocks=600)
+    assert "the disk is full" in run.communicate()[1]
+    assert run.returncode == 1
     assert (folder / "showcase.h5").read_bytes() == (unbroken / "showcase.h5").read_bytes()
 
 
