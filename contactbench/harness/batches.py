@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ from contactbench.harness.console import progress
 from contactbench.harness.files import atomic, require_space
 from contactbench.harness.store import Layout, create_empty, open_pairs
 from contactbench.harness.workers import Workers
+from contactbench.hdf5 import open_hdf5
 from contactbench.maps import Packed
 
 Batch = Callable[[], Iterable[tuple[int, Packed]]]
@@ -87,7 +87,7 @@ def _require_room(path: Path, sizes: NDArray[np.int64], workers: Workers) -> Non
 
 def _require_layout(path: Path, layout: Layout) -> None:
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             same = file.attrs.get("layout_sha256") == layout.digest
     except OSError as error:
         raise InputError(f"{path} is damaged; delete it to start its maps again.") from error
@@ -114,7 +114,7 @@ class _Unfinished:
     def __init__(self, path: Path, layout: Layout) -> None:
         self._path = path
         self._offsets = layout.offsets * _BYTES_PER_VALUE
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             self.written = file["maps/written"][:].astype(bool)
             self._starts = {name: stored.id.get_offset() for name, stored in file["maps"].items()}
 

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, their checksums, and the cache folder."""
+"""Files that appear whole or not at all, and their checksums."""
 
 from __future__ import annotations
 
@@ -11,9 +11,13 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from contactbench import __version__
+from contactbench.cache import cache_folder
 from contactbench.errors import InputError
 from contactbench.perturbations.text import FORMULA, unguard
 
@@ -143,16 +147,6 @@ def read_written_table(path: Path, text_columns: Iterable[str] = ()) -> pd.DataF
     return table.rename(columns=lambda name: re.sub(f"^'(?={FORMULA})", "", name))
 
 
-def cache_folder() -> Path:
-    """Where downloads, unpacked genomes and scans are kept: $CONTACTBENCH_CACHE, if set."""
-    import platformdirs
-
-    chosen = os.environ.get("CONTACTBENCH_CACHE") or platformdirs.user_cache_dir("contactbench")
-    folder = Path(chosen).expanduser().absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
 def digest(content: Any) -> str:
     """The SHA-256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
@@ -174,3 +168,17 @@ def checksum(path: Path) -> str:
     if note:
         write_json(note, sha256)
     return sha256
+
+
+@cache
+def code_version(*modules: ModuleType) -> str:
+    """A digest of contactbench's version and of these modules' or packages' source.
+
+    The source counts because it changes between versions in a checkout.
+    """
+    sources = []
+    for module in modules:
+        file = Path(str(module.__file__))
+        sources += sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
+    code = b"".join(source.read_bytes() for source in sources)
+    return digest([__version__, hashlib.sha256(code).hexdigest()])

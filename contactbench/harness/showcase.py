@@ -21,6 +21,7 @@ from contactbench.harness.files import atomic_hdf5
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.store import ROW_KEY, open_pairs
+from contactbench.hdf5 import open_hdf5
 from contactbench.maps import Map, mask_jointly, pack, unpack
 
 FORMAT = "contactbench-showcase"
@@ -150,7 +151,7 @@ def _read(folder: RunFolder, wanted: Mapping[PairKey, Depth]) -> Kept:
     if not folder.showcase.exists():
         return {}
     try:
-        with h5py.File(folder.showcase, "r", locking=False) as file:
+        with open_hdf5(folder.showcase) as file:
             if file.attrs["version"] > FORMAT_VERSION:
                 raise InputError(
                     f"{folder.showcase} has format version {file.attrs['version']}, and this "

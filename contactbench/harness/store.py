@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from contactbench import __version__
 from contactbench.errors import InputError
 from contactbench.harness.files import atomic_hdf5
+from contactbench.hdf5 import open_hdf5
 from contactbench.maps import MAX_BINS, MAX_PAIRS, Map, Packed, packed_size, unpack
 
 FORMAT = "contactbench-maps"
@@ -138,7 +139,7 @@ class Pairs:
                 raise InputError(f"{path} is unfinished; repeat the command that began it.")
             raise InputError(f"{path} does not exist; predict, compare or import maps first.")
         try:
-            self._file = h5py.File(path, "r", locking=False)
+            self._file = open_hdf5(path)
         except OSError as error:
             raise self._damaged("it is cut short, or is not HDF5") from error
         try:

@@ -8,10 +8,10 @@ a loop between convergent sites.
 
 from collections.abc import Iterator, Sequence
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.compiled import compiled
 from contactbench.models.akita.model import GEOMETRY
 from contactbench.models.contract import Prediction, find_pixels, seam, source_bins
 from contactbench.perturbations.edits import Window
@@ -64,7 +64,7 @@ def site_profiles(matches: Matches, n_bins: int, bin_bp: int) -> tuple[Profile, 
 #
 # and contact(i, j) = 1 + EXTRUDED_CONTACT exp(-(j - i) / PROCESSIVITY) linger(i) linger(j) times
 # the mean of chance(k). The sum over k for (i, j) follows from that for (i, j - 1).
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _contacts(forward: Profile, reverse: Profile) -> NDArray[np.float32]:
     """Observed over the window's expected contact, as [j - i, i]."""
     n = len(forward)

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from contactbench.errors import InputError
+from contactbench.hdf5 import open_hdf5
 from contactbench.maps import Map, as_map, refuse_counts, unpack
 
 _SIDES = ("reference", "perturbed")
@@ -110,7 +111,7 @@ def _arrays(location: str, open_files: ExitStack, scratch: Path) -> Mapping[str,
             for member in archive.namelist():
                 arrays[member.removesuffix(".npy")] = _extracted(archive, member, scratch)
         else:
-            file = open_files.enter_context(h5py.File(path, "r", locking=False))
+            file = open_files.enter_context(open_hdf5(path))
             names: list[str] = []
             file.visit(names.append)
             arrays = {n: partial(file.get, n) for n in names if isinstance(file[n], h5py.Dataset)}

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from contactbench.compiled import compiled
 from contactbench.errors import InputError
 from contactbench.perturbations.genome import Codes, Genome, N
 from contactbench.perturbations.text import match_chromosomes, numbers, read_bed, refuse_rows
@@ -63,7 +63,7 @@ def _part_scores() -> NDArray[np.int16]:
 
 
 # The last 20 bases are kept as two bits each, so a 19-mer's score is four look-ups a strand.
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _scan(codes: Codes, tables: NDArray[np.int16], least: int) -> NDArray[np.int64]:
     found: list[int] = []
     word = clean_bp = 0

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
+from contactbench.hdf5 import open_hdf5
 
 Floats = NDArray[np.float32]
 
@@ -83,7 +83,7 @@ def read_tensors(path: Path) -> dict[tuple[str, str], Floats]:
         raise refusal("there is no such file")
     tensors = {}
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             layers = file.get("model_weights", file)
             for (layer, name), shape in tensor_shapes().items():
                 stored = layers.get(f"{layer}/{layer}/{name}:0")

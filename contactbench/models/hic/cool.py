@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
+from contactbench.hdf5 import open_hdf5
 from contactbench.models.hic.contacts import (
     UNBALANCED,
     ContactFile,
@@ -102,7 +103,7 @@ class CoolFile(ContactFile):
     def _open(self) -> Iterator[h5py.File]:
         """For one read at a time, so that a notebook can go on to balance or rewrite the file."""
         try:
-            with h5py.File(self.path, "r") as file:
+            with open_hdf5(self.path) as file:
                 yield file
         except (OSError, KeyError) as error:
             raise InputError(

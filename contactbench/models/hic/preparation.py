@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from contactbench.compiled import compiled
 from contactbench.errors import InputError
 from contactbench.maps import Map
 
@@ -61,7 +61,7 @@ def coarsegrain(balanced: Map, counts: NDArray[np.number]) -> Matrix:
     return signal
 
 
-@njit(cache=True)
+@compiled()
 def _halve(fine: Matrix) -> Matrix:
     side = len(fine)
     coarse = np.zeros(((side + 1) // 2, (side + 1) // 2))
@@ -74,7 +74,7 @@ def _halve(fine: Matrix) -> Matrix:
     return coarse
 
 
-@njit(cache=True)
+@compiled()
 def _share_out(
     block_signal: Matrix, block_area: Matrix, signal: Matrix, reads: Matrix, area: Matrix
 ) -> None:
@@ -105,7 +105,7 @@ def _distance_groups(n_bins: int) -> NDArray[np.intp]:
     return np.searchsorted(edges, np.arange(n_bins), side="right")
 
 
-@njit(cache=True)
+@compiled()
 def _divide_by_expected(contacts: Matrix, groups: NDArray[np.intp]) -> None:
     n_bins = len(contacts)
     totals, pixels = np.zeros(n_bins + 1), np.zeros(n_bins + 1)
@@ -142,7 +142,7 @@ def _interpolate_missing(contacts: Matrix) -> None:
         rows[missing] = from_before * rows[before] + from_after * rows[after % n_bins]
 
 
-@njit(cache=True)
+@compiled()
 def _smooth_off_diagonal(contacts: Matrix, kernel: Matrix) -> Matrix:
     """Zero the three central diagonals, then blur the upper triangle and mirror it."""
     n_bins, reach = len(contacts), len(kernel) // 2

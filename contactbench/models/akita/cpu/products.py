@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
+from contactbench.compiled import compiled
 from contactbench.models.akita.cpu.vectors import (
     TILE_COLUMNS,
     TILE_ROWS,
@@ -19,7 +20,7 @@ from contactbench.models.akita.weights import Floats, Layer
 PANEL = 48  # a right-hand matrix is stored as panels this wide, each small enough for the cache
 ROW_STEP = 8  # a left-hand matrix has room for a whole number of these rows
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(nogil=True, error_model="numpy")
 inlined = numba.njit(inline="always")
 
 
