@@ -8,10 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from contactbench.analysis.chess.contrasts import percentiles
 from contactbench.errors import InputError
+from contactbench.harness import ownership
 from contactbench.harness.chess.tables import report_unscored
 from contactbench.harness.chess.windows import slide, whole_chromosomes
+from contactbench.harness.compare_derived import (
+    derived_files,
+    replicate_store,
+    reserve_replicate_store,
+    use_replicates,
+)
 from contactbench.harness.compare_maps import (
     Samples,
     Source,
@@ -24,12 +30,12 @@ from contactbench.harness.compare_maps import (
 from contactbench.harness.console import say
 from contactbench.harness.files import checksum, digest, write_table
 from contactbench.harness.folder import RunFolder
-from contactbench.harness.score import Scorers, check_scorers, score, score_store
-from contactbench.harness.score_columns import read_manifest
+from contactbench.harness.score import Scorers, check_scorers, score
+from contactbench.harness.score_chess import STATISTICS
 from contactbench.harness.workers import Workers
 from contactbench.maps import MAX_BINS
 from contactbench.models.hic.contacts import ContactFile, Region, require_same_assembly
-from contactbench.models.hic.reader import base_pairs
+from contactbench.models.hic.reader import base_pairs, split_source
 from contactbench.models.hic.samples import (
     Depth,
     Treatment,
@@ -38,8 +44,11 @@ from contactbench.models.hic.samples import (
     require_same_bins,
 )
 from contactbench.perturbations.text import match_chromosomes, read_bed, refuse_rows
+from contactbench.scoring.catalogue import built_in_scorers
 
 File = str | PathLike[str]
+
+_UNSCORED = "unscored_windows.tsv"
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ def compare(
     check_scorers(scorers, score_settings)
     replicates = [_listed(reference_replicates), _listed(perturbed_replicates)]
     locations = [fspath(file) for file in (reference, perturbed, *replicates[0], *replicates[1])]
-    null_store = None
+    inputs = [*(split_source(location)[0] for location in locations), windows, bins]
 
     if any(arrays := [location.lower().endswith(".npy") for location in locations]):
         if arrays != [True, True] or any([windows, window, step, chroms, crop]):
@@ -113,19 +122,18 @@ def compare(
         originals = [0] * len(replicates[0]) + [1] * len(replicates[1])
 
     with run.lock():
+        results = derived_files(run, [*built_in_scorers(), *STATISTICS], len(locations) > 2)
+        results += [run.record_file, run.maps, run.scores, run.manifest, run.missing, run.showcase]
+        ownership.require_free(run, [*results, run.path / _UNSCORED], inputs)
+        ownership.refuse_inputs(ownership.owned(run), inputs)
         if any(arrays):
             _store_arrays(run, [Path(location) for location in locations], options)
+            use_replicates(run, None)
         else:
-            null_store = _store_windows(run, sources, files, originals, regions, options, workers)
+            use_replicates(
+                run, _store_windows(run, sources, files, originals, regions, options, workers)
+            )
         table = score(run, scorers=scorers, score_settings=score_settings, workers=workers)
-        roles = {name: about["role"] for name, about in read_manifest(run)["columns"].items()}
-        names = [name for name, role in roles.items() if role != "label"]
-        if null_store:
-            null = score_store(null_store, run, scorers=scorers, workers=workers)
-            _write_null(run, table, null, [name for name in names if name in null])
-        from contactbench.harness.compare_tracks import export_tracks
-
-        export_tracks(run.maps, table, names, run.path / "tracks", workers)
         if report:
             from contactbench.harness.analyze import analyze
 
@@ -156,11 +164,7 @@ def _regions(
         return {str(region): region for region in slide(spans, window, step or window)}
     path = Path(windows or "")
     bed = read_bed(path)
-    elsewhere = bed["strand"].str.isdigit() & (
-        (bed["name"] != bed["chrom"]) | (bed["score"] != bed["start"].astype(str))
-    )
-    rule = "starts a second region; `compare` takes BED, and `chess sim` takes pairs of regions"
-    refuse_rows(bed, elsewhere, "name", path, rule)
+    _require_single_regions(bed, file, path)
     if chroms:
         bed = bed[bed["chrom"].isin(match_chromosomes(bed["chrom"].unique(), chroms))]
         if bed.empty:
@@ -174,13 +178,30 @@ def _regions(
     return dict(zip(bed["name"], regions, strict=True))
 
 
+def _require_single_regions(bed: pd.DataFrame, file: ContactFile, path: Path) -> None:
+    """BEDPE, such as Juicer's list of domains, gives windows if each row has one region twice.
+
+    Its fourth column is no name, and is blanked.
+    """
+    start, end = (pd.to_numeric(bed[column], errors="coerce") for column in ("score", "strand"))
+    same_chrom = bed["name"] == bed["chrom"]
+    is_chrom = bed["name"].isin(match_chromosomes(bed["name"].unique(), file.lengths))
+    paired = (same_chrom | is_chrom) & (start % 1 == 0) & (end % 1 == 0) & (start < end)
+    if paired.all() or (paired & same_chrom).mean() > 0.5:
+        elsewhere = paired & ~(same_chrom & (start == bed["start"]) & (end == bed["end"]))
+        rule = "starts a second region; `compare` takes one a row, and `chess sim` takes pairs"
+        refuse_rows(bed, elsewhere, "name", path, rule)
+        bed["name"] = ""
+
+
 def _require_scorable(run: RunFolder, table: pd.DataFrame) -> None:
     reasons = list(filter(None, table["reason"]))
     # The folder is not claimed, so that the mended command can use it.
     if len(reasons) == len(table) and not run.record_file.exists():
-        write_table(run.path / "unscored_windows.tsv", table)
+        ownership.reserve(run, [run.path / _UNSCORED])
+        write_table(run.path / _UNSCORED, table)
     report_unscored(reasons, len(table), "windows")
-    (run.path / "unscored_windows.tsv").unlink(missing_ok=True)
+    ownership.discard(run, [run.path / _UNSCORED])
 
 
 def _store_arrays(run: RunFolder, paths: list[Path], options: _Options) -> None:
@@ -201,8 +222,11 @@ def _store_windows(
     regions: dict[str, Region],
     options: _Options,
     workers: Workers,
-) -> Path | None:
-    """Fill maps.h5, and return the store of the replicates, which replicate files `originals`."""
+) -> str | None:
+    """Fill maps.h5, and return the name of the store of the replicates, if there are any.
+
+    The files after the first two are replicates of the files numbered `originals`.
+    """
     longest_bins = max(region.end - region.start for region in regions.values()) // files[0].bin_bp
     for file in files:
         file.will_read(min(longest_bins, MAX_BINS) + 2)
@@ -255,9 +279,10 @@ def _store_windows(
         tables.append(repeat.table.assign(**labels, id=ids, kind="replicate"))
     together = Survey(pd.concat(tables, ignore_index=True), [p for r in repeats for p in r.maps])
     # Named by its files, so that a run given other replicates never takes these for them.
-    store = run.path / "replicates" / digest([identities, originals])[:12] / "maps.h5"
-    write_measured(store, together, samples, provenance, workers)
-    return store
+    store_name = digest([identities, originals])[:12]
+    reserve_replicate_store(run, store_name)
+    write_measured(replicate_store(run, store_name), together, samples, provenance, workers)
+    return store_name
 
 
 def _treatments(
@@ -277,14 +302,3 @@ def _treatments(
         seed = options.seed * 2**48 + int(depth.total)
         treatments.append(Treatment(widest, share, seed, depth.one_read, options.crop_bins))
     return treatments
-
-
-def _write_null(run: RunFolder, scores: pd.DataFrame, null: pd.DataFrame, names: list[str]) -> None:
-    write_table(run.path / "replicates" / "scores.tsv", null)
-    summary = (
-        null[names].describe(percentiles=[0.05, 0.5, 0.95, 0.99]).T.drop(columns=["min", "max"])
-    )
-    write_table(run.path / "replicates" / "null.tsv", summary.reset_index(names="score"))
-    ranked = {n: percentiles(scores[n].to_numpy(float), null[n].to_numpy(float)) for n in names}
-    places = scores[["id", "chrom", "window_start", "window_end", "reason"]]
-    write_table(run.path / "percentiles.tsv", places.assign(**ranked))

@@ -4,11 +4,11 @@ Windows overlap and a bedGraph's intervals may not, so each bin belongs to the w
 is nearest. So does each boundary, and each loop by its midpoint: nothing is listed twice.
 """
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,20 +20,19 @@ from contactbench.harness.console import progress
 from contactbench.harness.files import atomic
 from contactbench.harness.store import open_pairs
 from contactbench.harness.workers import Workers
-from contactbench.maps import Map, Track
-from contactbench.scoring import features, tracks
-from contactbench.scoring.contract import Undefined, frozen_pair
+from contactbench.maps import Map
+from contactbench.scoring import features
+from contactbench.scoring.catalogue import built_in_scorers
+from contactbench.scoring.contract import Scorer, Undefined, frozen_pair
 
-_TRACKS: dict[str, Callable[[Map], Track]] = {
-    "insulation": tracks.insulation_track,
-    "directionality": tracks.directionality_track,
-    "dixon": tracks.dixon_track,
-    "eigenvector": tracks.eigenvector_track,
-}
+# Each is made as the scorer NAME_corr makes it.
+_TRACKS = ("insulation", "directionality", "dixon", "eigenvector")
 _SIDES = ("reference", "perturbed", "difference")
 _CHANGES = ("shared", "gained", "lost")
-_FILES = [f"{track}_{side}.bedGraph" for track in _TRACKS for side in _SIDES]
-_FILES += ["boundaries.bed", "loops.bedpe"]
+MAP_FILES = [f"{track}_{side}.bedGraph" for track in _TRACKS for side in _SIDES]
+MAP_FILES += ["boundaries.bed", "loops.bedpe"]
+# Juicebox takes the first line for a header, whatever it holds.
+_LOOPS_HEADER = "#chr1\tx1\tx2\tchr2\ty1\ty2\tname\n"
 _JOB_PIXELS = 2**24
 
 
@@ -43,29 +42,44 @@ class _Window(NamedTuple):
     edges: NDArray[np.int64]
     owned: NDArray[np.bool_]  # the bins that are its to report
 
+    def spans(self) -> list[list[int]]:
+        """The start and end, in bp, of each stretch of its own bins."""
+        changes = np.flatnonzero(np.diff(self.owned, prepend=False, append=False))
+        spans: list[list[int]] = self.edges[changes].reshape(-1, 2).tolist()
+        return spans
 
-def export_tracks(
-    store: Path, scores: pd.DataFrame, names: Sequence[str], folder: Path, workers: Workers
-) -> None:
-    """Write the maps' tracks and calls, and a track of each named score, in `folder`."""
-    windows = list(_share_out(scores))
-    for name in names:
-        file_name = re.sub(r"[^\w.=,-]+", "_", name, flags=re.ASCII).strip("_")[:100]
+
+def write_score_tracks(scores: pd.DataFrame, files: Mapping[str, Path]) -> None:
+    """Write each named column of the score table to its bedGraph file."""
+    spans = sorted((w.chrom, *span, w.row) for w in _share_out(scores) for span in w.spans())
+    for name, file in files.items():
         values = scores[name].to_numpy(float)
-        with atomic(folder / f"score_{file_name}.bedGraph") as scratch:
-            scratch.write_text("".join(_score_lines(windows, values)), encoding="utf-8")
+        lines = (
+            f"{chrom}\t{start}\t{end}\t{values[row]:.6g}\n"
+            for chrom, start, end, row in spans
+            if np.isfinite(values[row])
+        )
+        with atomic(file) as scratch:
+            scratch.write_text("".join(lines), encoding="utf-8")
 
-    per_job = max(1, _JOB_PIXELS // int(scores["n_bins"].max()) ** 2)
+
+def write_map_tracks(
+    store: Path, table: pd.DataFrame, settings: str | None, folder: Path, workers: Workers
+) -> None:
+    """Write MAP_FILES in `folder`: the tracks and calls that the scores see under `settings`."""
+    windows = list(_share_out(table))
+    per_job = max(1, _JOB_PIXELS // int(table["n_bins"].max()) ** 2)
     jobs = [(k, windows[k : k + per_job]) for k in range(0, len(windows), per_job)]
     with ExitStack() as stack, progress("tracks", len(windows)) as advance:
         files = {
             name: stack.enter_context(
                 stack.enter_context(atomic(folder / name)).open("w", encoding="utf-8")
             )
-            for name in _FILES
+            for name in MAP_FILES
         }
+        files["loops.bedpe"].write(_LOOPS_HEADER)
         finished, next_start = {}, 0
-        for (start, some), texts in workers.map(partial(_texts, store), jobs):
+        for (start, some), texts in workers.map(partial(_texts, store, settings), jobs):
             finished[start] = texts
             while next_start in finished:
                 for name, text in finished.pop(next_start).items():
@@ -73,7 +87,7 @@ def export_tracks(
                 next_start += per_job
             advance(len(some))
     if _nested(windows):
-        for name in _FILES:
+        for name in MAP_FILES:
             _sort(folder / name)
 
 
@@ -108,51 +122,74 @@ def _nested(windows: Sequence[_Window]) -> bool:
 def _sort(path: Path) -> None:
     def place(line: str) -> tuple[str, int]:
         chrom, start, _ = line.split("\t", 2)
-        return chrom, int(start)
+        return ("", 0) if line == _LOOPS_HEADER else (chrom, int(start))
 
     lines = sorted(path.read_text(encoding="utf-8").splitlines(keepends=True), key=place)
     with atomic(path) as scratch:
         scratch.write_text("".join(lines), encoding="utf-8")
 
 
-def _score_lines(windows: Sequence[_Window], values: Track) -> list[str]:
-    rows = []
-    for row, chrom, edges, owned in windows:
-        if np.isfinite(values[row]):
-            runs = np.flatnonzero(np.diff(owned, prepend=False, append=False)).reshape(-1, 2)
-            rows += [(chrom, *edges[run].tolist(), values[row]) for run in runs]
-    return [f"{chrom}\t{start}\t{end}\t{value:.6g}\n" for chrom, start, end, value in sorted(rows)]
-
-
-def _texts(store: Path, job: tuple[int, Sequence[_Window]]) -> dict[str, str]:
-    lines: dict[str, list[str]] = {name: [] for name in _FILES}
+def _texts(store: Path, settings: str | None, job: tuple[int, Sequence[_Window]]) -> dict[str, str]:
+    lines: dict[str, list[str]] = {name: [] for name in MAP_FILES}
+    scorers = built_in_scorers(settings)
     with open_pairs(store) as pairs:
-        for row, chrom, edges, owned in job[1]:
-            bins = [f"{chrom}\t{start}\t{end}" for start, end in pairwise(edges.tolist())]
-            for name, line in _window_lines(*frozen_pair(*pairs[row]), bins, owned):
+        for window in job[1]:
+            maps = frozen_pair(*pairs[window.row])
+            for name, line in chain(
+                _track_lines(*maps, window, scorers), _call_lines(*maps, window, scorers)
+            ):
                 lines[name].append(line)
     return {name: "".join(some) for name, some in lines.items()}
 
 
-def _window_lines(
-    reference: Map, perturbed: Map, bins: Sequence[str], owned: NDArray[np.bool_]
+def _intervals(window: _Window, n_values: int) -> list[tuple[int, str]]:
+    """(index, place) for the values of a track that lie on the window's own bins.
+
+    A track of a resized map has its own number of values, which divide the window evenly.
+    """
+    n_bins = len(window.owned)
+    in_bins = np.linspace(0, n_bins, n_values + 1)
+    edges = np.rint(np.interp(in_bins, np.arange(n_bins + 1), window.edges)).astype(np.int64)
+    return [
+        (k, f"{window.chrom}\t{start}\t{end}")
+        for span in window.spans()
+        for k, (start, end) in enumerate(pairwise(edges.clip(*span).tolist()))
+        if start < end
+    ]
+
+
+def _track_lines(
+    reference: Map, perturbed: Map, window: _Window, scorers: Mapping[str, Scorer]
 ) -> Iterator[tuple[str, str]]:
-    """A map that is too small or flat for a track or a caller just has none of it."""
-    for name, track in _TRACKS.items():
+    """A map that is too small or flat for a track just has none of it."""
+    intervals = cache(partial(_intervals, window))
+    for name in _TRACKS:
+        scorer = scorers[f"{name}_corr"]
+        assert scorer.on
         with suppress(Undefined):
-            before, after = track(reference), track(perturbed)
+            before, after = (scorer.on(m, **scorer.parameters) for m in (reference, perturbed))
             if name == "eigenvector" and np.nansum(before * after) < 0:
                 after = -after
-            for side, values in zip(_SIDES, (before, after, after - before), strict=True):
-                for k in np.flatnonzero(owned & np.isfinite(values)).tolist():
-                    yield f"{name}_{side}.bedGraph", f"{bins[k]}\t{values[k]:.5g}\n"
+            for side, track in zip(_SIDES, (before, after, after - before), strict=True):
+                values = track.tolist()
+                for k, place in intervals(len(values)):
+                    if math.isfinite(values[k]):
+                        yield f"{name}_{side}.bedGraph", f"{place}\t{values[k]:.5g}\n"
+
+
+def _call_lines(
+    reference: Map, perturbed: Map, window: _Window, scorers: Mapping[str, Scorer]
+) -> Iterator[tuple[str, str]]:
+    def place(k: int) -> str:
+        return f"{window.chrom}\t{window.edges[k]}\t{window.edges[k + 1]}"
+
     with suppress(Undefined):
-        calls = features.compare_boundaries(reference, perturbed)
+        calls = features.compare_boundaries(reference, perturbed, **scorers["tads"].parameters)
         for k, change in sorted((k, c) for c in _CHANGES for k in getattr(calls, c).tolist()):
-            if owned[k]:
-                yield "boundaries.bed", f"{bins[k]}\t{change}\n"
+            if window.owned[k]:
+                yield "boundaries.bed", f"{place(k)}\t{change}\n"
     with suppress(Undefined):
-        calls = features.compare_loops(reference, perturbed)
+        calls = features.compare_loops(reference, perturbed, **scorers["loops"].parameters)
         for (i, j), change in sorted((k, c) for c in _CHANGES for k in getattr(calls, c).tolist()):
-            if owned[(i + j) // 2]:
-                yield "loops.bedpe", f"{bins[i]}\t{bins[j]}\t{change}\n"
+            if window.owned[(i + j) // 2]:
+                yield "loops.bedpe", f"{place(i)}\t{place(j)}\t{change}\n"
