@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -11,21 +12,34 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
+NOWHERE = "file:///no-mirror"
+
+
+def pytest_configure(config):
+    """No test, nor any command that it starts, uses the user's cache or a real download address.
+
+    This is done before the tests are collected, since importing a kernel can open the cache.
+    """
+    from contactbench.harness import downloads
+
+    cache, patch = tempfile.TemporaryDirectory(prefix="contactbench-"), pytest.MonkeyPatch()
+    config.add_cleanup(cache.cleanup)
+    config.add_cleanup(patch.undo)
+    patch.setenv("CONTACTBENCH_CACHE", cache.name)
+    patch.setenv("CONTACTBENCH_MIRROR", NOWHERE)
+    for addresses in ("_UCSC", "_WEIGHTS", "_BLACKLIST"):
+        patch.setattr(downloads, addresses, (NOWHERE,))
 
 
 @pytest.fixture(scope="session")
 def data():
-    """Real inputs and the original tools' outputs, which are not part of the project."""
-    if not DATA.is_dir():
+    """Real inputs and the original tools' outputs, which are not part of the project.
+
+    Only the whole folder may be absent. A test fails if a file that it reads is missing.
+    """
+    if not os.path.lexists(DATA):
         pytest.skip("the reference data is not at ../shared/data")
     return DATA
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """No test reads the user's cache, and none can download from anywhere but this machine."""
-    os.environ["CONTACTBENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["CONTACTBENCH_MIRROR"] = "file:///no-mirror"
 
 
 @pytest.fixture(scope="session")

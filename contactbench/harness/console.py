@@ -1,5 +1,6 @@
 """Messages and progress bars, on standard error. Text is shown as it is, never as markup."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,13 +11,23 @@ _LOG_EVERY_S = 30
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(hide_passwords(message), file=sys.stderr, flush=True)
+
+
+def without_password(address: str) -> str:
+    """An address to show, with *** for its user and password, whatever characters they hold."""
+    return re.sub(r"^(\w+://)?.*@", r"\1***@", address, flags=re.DOTALL)
+
+
+def hide_passwords(text: str) -> str:
+    """The text, with *** for the user and password of every URL in it."""
+    return re.sub(r"://[^\s/:]*(:\S*)?@", "://***@", text)
 
 
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """A bar with time left, or occasional lines in a log; yields `advance(steps)`."""
-    if not sys.stderr.isatty():
+    if not (total and sys.stderr.isatty()):
         yield _logged_progress(label, total, done)
         return
 

@@ -1,30 +1,30 @@
 """The files behind the presets: fetched once, verified and cached."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from contactbench.errors import DownloadError, InputError
-from contactbench.harness.console import progress, say
+from contactbench.harness.console import say, without_password
 from contactbench.harness.files import atomic, cache_folder, checksum, read_json, write_json
 from contactbench.perturbations.text import match_chromosomes
 
-_UCSC = "https://hgdownload.soe.ucsc.edu/goldenPath/hg38/chromosomes"
+_UCSC = (
+    "https://hgdownload.soe.ucsc.edu/goldenPath/hg38/chromosomes",
+    "https://hgdownload2.soe.ucsc.edu/goldenPath/hg38/chromosomes",
+)
 _GITHUB = "https://raw.githubusercontent.com"
 _WEIGHTS = (
     "https://storage.googleapis.com/basenji_hic/1m/models/9-14",
     f"{_GITHUB}/ketringjoni/SuPreMo/9799281ec9b4ea5ea03702931e57950903f75424/Akita_model",
 )
-_BLACKLIST = f"{_GITHUB}/Boyle-Lab/Blacklist/61a04d2c5e49341d76735d485c61f0d1177d08a8/lists"
+_BLACKLIST = (f"{_GITHUB}/Boyle-Lab/Blacklist/61a04d2c5e49341d76735d485c61f0d1177d08a8/lists",)
 _BLACKLIST_SHA256 = "c92e763af17271446194991e71917ac220593a5a3d40a06667be24178ef08cf2"
 _MD5 = {
     "chr21.fa.gz": "184df2bd9b812b6e6b6da16c6021369e",
     "chr22.fa.gz": "41b47ce1cc21b558409c19b892e1c0d1",
 }
 _HG38_CHROMS = [f"chr{name}" for name in [*range(1, 23), "X", "Y"]]
-_TIMEOUTS_S = (4, 10)  # to connect, and between packets
 
 
 def hg38(chroms: Sequence[str], mirror: str | None) -> list[Path]:
@@ -43,13 +43,13 @@ def hg38(chroms: Sequence[str], mirror: str | None) -> list[Path]:
 
     sums = _MD5
     if not sums.keys() >= set(names):
-        sums = md5_sums(_fetch("md5sum.txt", [_UCSC], lists_all, "--genome", mirror)) | sums
-    return [_fetch(name, [_UCSC], _has("md5", sums[name]), "--genome", mirror) for name in names]
+        sums = md5_sums(_fetch("md5sum.txt", _UCSC, lists_all, "--genome", mirror)) | sums
+    return [_fetch(name, _UCSC, _has("md5", sums[name]), "--genome", mirror) for name in names]
 
 
 def hg38_blacklist(mirror: str | None) -> Path:
     is_right = _has("sha256", _BLACKLIST_SHA256)
-    return _fetch("hg38-blacklist.v2.bed.gz", [_BLACKLIST], is_right, "--blacklist", mirror)
+    return _fetch("hg38-blacklist.v2.bed.gz", _BLACKLIST, is_right, "--blacklist", mirror)
 
 
 def akita_weights(gives_answer: Callable[[Path], bool], mirror: str | None) -> Path:
@@ -87,7 +87,7 @@ def _fetch(
         for folder in [mirror.rstrip("/")] if mirror else folders:
             if (fault := _download(f"{folder}/{name}", path, is_right)) is None:
                 break
-            faults.append(f"{folder}/{name}: {fault}")
+            faults.append(f"{without_password(folder)}/{name}: {fault}")
         else:
             raise DownloadError(
                 f"could not fetch {name} ({'; '.join(faults)}). Put the file in {path.parent}, "
@@ -98,44 +98,14 @@ def _fetch(
 
 def _download(url: str, path: Path, is_right: Callable[[Path], bool]) -> str | None:
     """Put the verified file at `path`, or say what went wrong."""
-    import pooch
-    import requests
+    from contactbench.harness.transfer import transfer
 
-    say(f"Fetching {url}")
+    say(f"Fetching {without_password(url)}")
     try:
         with atomic(path) as scratch:
-            with ExitStack() as stack:
-                bar = _Bar(stack, path.name)
-                pooch.HTTPDownloader(bar, 2**20, timeout=_TIMEOUTS_S)(url, os.fspath(scratch), None)
+            transfer(url, scratch, path.name)
             if not is_right(scratch):
                 raise DownloadError("what came is not the right file")
     except DownloadError as error:
         return str(error)
-    except requests.exceptions.ChunkedEncodingError:
-        return "the download was cut off"
-    except requests.RequestException as error:
-        if error.response is not None:
-            return f"HTTP status {error.response.status_code}"
-        return f"no answer, {type(error).__name__}"
     return None
-
-
-class _Bar:
-    """Our progress bar, in the shape that pooch drives. Pooch counts whole chunks, then resets."""
-
-    def __init__(self, stack: ExitStack, name: str) -> None:
-        self.total = 0
-        self._stack, self._name = stack, name
-        self._advance: Callable[[int], None] | None = None
-
-    def update(self, _: int) -> None:
-        if self.total > 2**20:
-            bar = progress(f"{self._name}, MB", -(-self.total // 2**20))
-            self._advance = self._advance or self._stack.enter_context(bar)
-            self._advance(1)
-
-    def reset(self) -> None:
-        self.total = 0
-
-    def close(self) -> None:
-        self._stack.close()
