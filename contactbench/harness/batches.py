@@ -5,11 +5,13 @@ its maps as written and deletes it, so the disk never holds much more than the f
 """
 
 import os
-import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +32,7 @@ Watcher = Callable[[Path, NDArray[np.bool_]], None]
 
 _BYTES_PER_VALUE = 4
 _BATCH_BYTES = 150_000_000  # about the most that a batch in flight takes
+_NFS_DELAY_S = 70  # by default, NFS may hide another machine's new file for a minute (nfs(5))
 
 
 def fill_store(
@@ -60,6 +63,7 @@ def fill_store(
 
     store = _Unfinished(unfinished, layout)
     stem = layout.digest[:16]
+    inbox.mkdir(exist_ok=True)  # here, or NFS would remember its absence after a worker made it
     for left_over in sorted(inbox.glob(f"{stem}-*.batch")):
         store.absorb(left_over)
     to_make = np.flatnonzero(~store.written)
@@ -72,10 +76,13 @@ def fill_store(
                 watcher(unfinished, store.written)
     if not store.written.all():
         raise InputError(
-            f"{(~store.written).sum()} maps did not arrive whole in {inbox}; check the disk, and "
-            "that every worker shares this folder, then run the same command again."
+            f"{(~store.written).sum()} maps did not arrive whole in {inbox}; check the disk, "
+            "then run the same command again."
         )
-    shutil.rmtree(inbox, ignore_errors=True)
+    with suppress(OSError):
+        for left_over in [*inbox.glob("*.batch"), *inbox.glob(".unfinished-*")]:
+            left_over.unlink()
+        inbox.rmdir()
     unfinished.replace(path)
 
 
@@ -108,6 +115,21 @@ def _commit(stem: Path, batch: Batch) -> Path:
     return file
 
 
+def _open_committed(batch: Path) -> BinaryIO:
+    """Open a batch that a worker has committed, waiting until this machine can see it."""
+    deadline = time.monotonic() + _NFS_DELAY_S
+    while True:
+        with suppress(FileNotFoundError):
+            return batch.open("rb")
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"a worker wrote {batch}, but it is not there on this machine; choose a folder "
+                "that every worker shares, under the same path."
+            )
+        time.sleep(0.2)
+        list(batch.parent.iterdir())  # opening a folder makes NFS ask its server again
+
+
 class _Unfinished:
     """A store being filled. Bytes go straight to their reserved place, past the HDF5 library."""
 
@@ -120,10 +142,8 @@ class _Unfinished:
 
     def absorb(self, batch: Path) -> int:
         """Move a batch file's maps into the store; returns how many were new."""
-        if not batch.exists():
-            return 0
         arrived = []
-        with batch.open("rb") as records, self._path.open("rb+") as store:
+        with _open_committed(batch) as records, self._path.open("rb+") as store:
             while len(header := records.read(16)) == 16:
                 map_id, crc = np.frombuffer(header, "<i8").tolist()
                 if not 0 <= map_id < len(self.written):

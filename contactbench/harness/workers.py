@@ -1,32 +1,21 @@
 """Running independent jobs on this machine's cores or on a Dask cluster."""
 
-import atexit
-import gc
-import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 from contactbench.errors import InputError
+from contactbench.harness import processes
+from contactbench.harness.console import without_password
+from contactbench.harness.grants import usable_cores, usable_memory_gb
+from contactbench.harness.signals import uninterrupted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORKER_GB = 1.5
-
-# Each worker has one core to itself, so its libraries must not start threads of their own.
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
-# Loky would take an engine's scratch space for a leak, and restart its worker.
-_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(WORKER_GB * 1e9)}
 _TRIES_ALONE = 2
 
 
@@ -50,7 +39,7 @@ class Workers:
     """
 
     count: int | None = None
-    scheduler: str | None = None
+    scheduler: str | None = field(default=None, repr=False)  # it may hold a password
     threads: bool = False
 
     def __post_init__(self) -> None:
@@ -63,9 +52,10 @@ class Workers:
         if self.scheduler:
             with _connect(self.scheduler) as client:
                 return max(1, sum(client.nthreads().values()))
-        import loky
-
-        return self.count or max(1, min(loky.cpu_count(), int(_free_gb() / WORKER_GB)))
+        if self.count:
+            return self.count
+        room = int(usable_memory_gb() / processes.WORKER_GB)
+        return max(1, min(usable_cores(), room))
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], *, isolate: bool = False
@@ -108,57 +98,18 @@ def _on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def _free_gb() -> float:
-    import psutil
-
-    limits = [psutil.virtual_memory().available]
-    # Containers and SLURM cap memory through the control group, which psutil does not read.
-    membership = Path("/proc/self/cgroup")
-    for line in membership.read_text().splitlines() if membership.exists() else []:
-        group = Path(line.split(":", 2)[2].lstrip("/"))
-        for level in (group, *group.parents):
-            for cap in (f"{level}/memory.max", f"memory/{level}/memory.limit_in_bytes"):
-                file = Path("/sys/fs/cgroup", cap)
-                if file.exists() and (text := file.read_text().strip()).isdigit():
-                    limits.append(int(text))
-    return float(min(limits) / 1e9)
-
-
-def collect_garbage_rarely() -> None:
-    """For processes that are ours. By default, a fifth of importing SciPy and pandas goes on it."""
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)  # and one more pass over all of them, at exit
-
-
-def _start_worker(parent: int) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    collect_garbage_rarely()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _pool(size: int) -> Any:
-    import loky
-
-    return loky.get_reusable_executor(
-        size, timeout=120, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
-    )
-
-
 def _on_processes(
     function: Callable[[Item], Result], jobs: list[Item], size: int
 ) -> Iterator[tuple[Item, Result]]:
     waiting = iter(jobs)
     running: dict[Future[Result], Item] = {}
+    processes.start_trackers()
     try:
         while True:
             # Few jobs are queued at once, which bounds both memory and the suspects of a crash.
-            for job in islice(waiting, size + 1 - len(running)):
-                running[_submit(function, job, size)] = job
+            with uninterrupted():
+                for job in islice(waiting, size + 1 - len(running)):
+                    running[processes.submit(function, job, size)] = job
             if not running:
                 return
             finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -171,28 +122,26 @@ def _on_processes(
                 yield job, result
     finally:
         if running:
-            _pool(size).shutdown(kill_workers=True)
-
-
-def _submit(function: Callable[[Item], Result], job: Item, size: int) -> Future[Result]:
-    future: Future[Result] = Future()
-    try:
-        future = _pool(size).submit(function, job)
-    except BrokenExecutor as error:
-        future.set_exception(error)
-    return future
+            with uninterrupted():
+                processes.pool(size).shutdown(kill_workers=True)
 
 
 def _alone(function: Callable[[Item], Result], job: Item, size: int) -> Result:
     """Run a job with nothing beside it, so that a crash can only be its own."""
     for _ in range(_TRIES_ALONE):
-        future = _submit(function, job, size)
+        with uninterrupted():
+            future = processes.submit(function, job, size)
         if not isinstance(future.exception(), BrokenExecutor):
             return future.result()
     raise WorkerCrash(job)
 
 
 def _connect(scheduler: str) -> Any:
+    if "@" in scheduler and ("://" not in scheduler or scheduler.startswith(("tcp:", "tls:"))):
+        raise InputError(  # Dask would send the password to DNS, as part of the host's name
+            f"the scheduler's address {without_password(scheduler)} holds a user or password, "
+            "which Dask does not take; give only its host and port."
+        )
     try:
         from distributed import Client
     except ImportError as error:
@@ -201,11 +150,11 @@ def _connect(scheduler: str) -> Any:
         ) from error
     try:
         return Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError):
         raise InputError(
-            f"no Dask scheduler answers at {scheduler}; check the address, or leave out "
-            "--scheduler to run on this machine."
-        ) from error
+            f"no Dask scheduler answers at {without_password(scheduler)}; check the address, or "
+            "leave out --scheduler to run on this machine."
+        ) from None  # Dask's own error quotes the whole address
 
 
 def _on_cluster(

@@ -1,4 +1,5 @@
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
@@ -84,6 +85,28 @@ def test_a_committed_batch_is_used_but_a_damaged_one_is_made_again(tmp_path):
     damaged.write_bytes(damaged.read_bytes()[:-1] + b"?")
     fill(tmp_path / "maps.h5", made := [])
     assert made == [4, 3, 2, 1]
+
+
+def test_no_batch_is_skipped_when_the_disk_shows_it_late(tmp_path, monkeypatch):
+    """As on NFS, each batch stays out of sight for a while after its worker has returned."""
+    commit, hidden = batches._commit, tmp_path / "hidden"
+    committed = []
+
+    def commit_elsewhere(stem, batch):
+        assert stem.parent.is_dir()  # so that its absence cannot be remembered
+        committed.append(commit(stem, batch))
+        committed[-1].rename(hidden)
+        return committed[-1]
+
+    unbroken = fill(tmp_path / "unbroken.h5").read_bytes()
+    monkeypatch.setattr(batches, "_commit", commit_elsewhere)
+    monkeypatch.setattr(time, "sleep", lambda _: hidden.rename(committed[-1]))
+    assert fill(tmp_path / "maps.h5", made := []).read_bytes() == unbroken
+    assert made == [4, 3, 2, 1, 0]
+
+    monkeypatch.setattr(batches, "_NFS_DELAY_S", 0)
+    with pytest.raises(cb.InputError, match="every worker shares"):
+        fill(tmp_path / "unshared.h5")
 
 
 def test_damage_is_found(tmp_path):

@@ -3,12 +3,14 @@
 import errno
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsPanel, Parameter
 
 from contactbench import __version__
 from contactbench.errors import DownloadError, InputError
-from contactbench.harness.console import say
+from contactbench.harness.console import hide_passwords, say
+from contactbench.harness.signals import Stopped, stoppable
 
 _NO_DOWNLOAD_STATUS = 3  # `make benchmark` tells this failure from the rest
 
@@ -35,6 +37,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
     suppress_keyboard_interrupt=False,
+    error_formatter=lambda error: CycloptsPanel(hide_passwords(str(error))),
     default_parameter=Parameter(negative_iterable=()),
 )
 for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
@@ -43,12 +46,15 @@ for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command; a fault of the input or the machine is one line and a non-zero exit."""
-    from contactbench.harness.workers import WorkerCrash, collect_garbage_rarely
+    from contactbench.harness.processes import collect_garbage_rarely
+    from contactbench.harness.workers import WorkerCrash
 
-    if arguments is None:  # the process is the command's own
+    owns_process = arguments is None
+    if owns_process:
         collect_garbage_rarely()
     try:
-        app(arguments)
+        with stoppable() if owns_process else nullcontext():
+            app(arguments)
     except (InputError, WorkerCrash) as error:
         say(f"error: {error}")
         sys.exit(_NO_DOWNLOAD_STATUS if isinstance(error, DownloadError) else 1)
@@ -57,6 +63,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         advice = "; finished work is kept, so make room and run the same command again."
         say(f"error: the disk is full{advice}" if full else f"error: {error}")
         sys.exit(1)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         say("Stopped. A run folder keeps its finished work, and the same command resumes it.")
-        sys.exit(130)
+        sys.exit(stop.status if isinstance(stop, Stopped) else 130)
