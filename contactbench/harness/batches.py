@@ -80,7 +80,7 @@ def fill_store(
             "then run the same command again."
         )
     with suppress(OSError):
-        for left_over in [*inbox.glob("*.batch"), *inbox.glob(".unfinished-*")]:
+        for left_over in inbox.glob("*.batch"):  # killed workers' unfinished ones too
             left_over.unlink()
         inbox.rmdir()
     unfinished.replace(path)
