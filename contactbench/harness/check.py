@@ -1,5 +1,6 @@
 """Trying out scorers before a run, each in a worker as it would be in one."""
 
+import uuid
 from collections.abc import Iterable
 
 from contactbench.errors import InputError
@@ -31,5 +32,5 @@ def _in_worker(recipe: Recipe) -> CheckReport:
 
 
 def _check(recipe: Recipe) -> CheckReport:
-    (scorer,) = cook((recipe,))
+    (scorer,), _ = cook((recipe,), uuid.uuid4().hex)
     return check_scorer(scorer)

@@ -21,7 +21,6 @@ from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.settings import Settings, resolve
 from contactbench.harness.workers import Workers
 from contactbench.perturbations.tasks import SMALLEST_WINDOW_BP
-from contactbench.scoring.plugins import listed
 
 # What the run and its task maps must have in common. Both engines give the same maps.
 _MODEL_AND_GENOME = ("model", "weights_sha256", "model_answer", "genome_sha256")
@@ -48,7 +47,7 @@ def evaluate(
     per_kind
         What the tasks' sizes follow; by default the run's own. It is fixed once they are made.
     model
-        The run's model again, if that was a Python object and the task maps are not yet made.
+        The run's model again, if it is a Python object or a file that you have not yet named.
     report
         Also redraw the run's tables, figures and report.
     """
@@ -66,10 +65,7 @@ def evaluate(
     if "model" not in record["identity"]:
         raise InputError(f"{run.path} has no maps yet; run `contactbench predict` on it first.")
     with run.lock():
-        # Scorers that were given to `generate` wait in the settings until the first scoring.
-        waiting = {} if run.manifest.exists() else record["settings"]
-        scorers = [*waiting.get("scorer", ()), *listed(scorers)]
-        choice = choose_scorers(read_manifest(run), scorers, waiting.get("score_settings"))
+        choice = choose_scorers(read_manifest(run), scorers, None)
         tasks = EvaluationFolder(run)
         identity = _identity(tasks, per_kind)
         if not tasks.has_maps:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.files import read_json, read_written_table
+from contactbench.harness.files import read_record, read_written_table
 from contactbench.harness.folder import RunFolder
 from contactbench.maps import Geometry, Packed
 
@@ -42,8 +42,8 @@ class EvaluationFolder:
         return all(file.exists() for file in files)
 
     def design(self) -> dict[str, Any]:
-        design: dict[str, Any] = read_json(self.design_file)
-        if design["version"] > FORMAT_VERSION:
+        design = read_record(self.design_file, {"version": int, "identity": dict, "geometry": dict})
+        if design.get("version", 0) > FORMAT_VERSION:
             raise InputError(
                 f"{self.path} has format version {design['version']}, and this contactbench reads "
                 f"up to version {FORMAT_VERSION}; upgrade contactbench."
@@ -70,7 +70,7 @@ class EvaluationFolder:
     def read_scores(self, pairs: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, dict[str, Any]]]:
         """A column for each scorer, in the order of `pairs`, and what is known of each."""
         table = read_written_table(self.scores, ["id"])
-        about = read_json(self.manifest)["columns"]
+        about = read_record(self.manifest, {"columns": dict}).get("columns", {})
         about = {name: entry for name, entry in about.items() if name in table}
         numeric = all(table[name].dtype.kind in "fi" for name in about)
         if not numeric or list(table.get("id", [])) != list(pairs["id"]):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contactbench.harness import ownership
 from contactbench.harness.edit_maps import make_maps
 from contactbench.harness.evaluate_folder import FORMAT_VERSION, EvaluationFolder
 from contactbench.harness.files import atomic, write_json, write_table
@@ -39,6 +40,7 @@ def predict_tasks(
         "template": {"copies": template.copies, "contrast": round(template.contrast, 3)},
         "notes": notes,
     }
+    ownership.reserve(folder.run, [folder.design_file, folder.template, folder.edits, folder.pairs])
     write_json(folder.design_file, described)
     make_maps(folder.maps, *_lay_out(edits, predictor), predictor, "Predicting task maps")
     with atomic(folder.template) as scratch:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from contactbench.analysis.tasks import controls
+from contactbench.harness import ownership
 from contactbench.harness.console import say
 from contactbench.harness.evaluate_folder import FORMAT_VERSION, EvaluationFolder
 from contactbench.harness.evaluate_pairs import TaskMaps, describe_pairs
@@ -46,6 +47,7 @@ def score_tasks(run: RunFolder, choice: Choice, workers: Workers, strict: bool =
                 "`contactbench evaluate` predicts them again."
             )
         return
+    ownership.reserve(run, [folder.missing, folder.scores, folder.manifest])
     pairs, listed = folder.read_pairs(), read_manifest(run)["columns"]
     # A scorer that is not listed failed on the run's own maps, and has been reported already.
     recipes = [

@@ -9,8 +9,8 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -83,12 +83,15 @@ def atomic_hdf5(path: Path) -> Iterator[Any]:
         target.truncate(writes.size)
 
 
-def sweep(folder: Path) -> None:
-    """Remove what killed `atomic` blocks left under a folder that nobody else is writing."""
-    for scratch in list(folder.rglob(".unfinished-*")):
+def sweep(folder: Path, is_ours: Callable[[Path], bool] = lambda _: True) -> None:
+    """Remove what killed commands left in a folder: scratch folders, and scratch files of ours.
+
+    `is_ours` is asked about the file that the scratch would have become.
+    """
+    for scratch in list(folder.glob(".unfinished-*")):
         if scratch.is_dir():
             shutil.rmtree(scratch, ignore_errors=True)
-        else:
+        elif is_ours(folder / scratch.name.split("-", 2)[-1]):
             scratch.unlink(missing_ok=True)
 
 
@@ -111,6 +114,20 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}); restore it or run again.") from error
+
+
+def read_record(path: Path, types: Mapping[str, type]) -> dict[str, Any]:
+    """A JSON object of ours, whose entries have these types wherever they are present."""
+    record = read_json(path)
+    if not isinstance(record, dict):
+        raise InputError(f"{path} is damaged (it is not a JSON object); restore it or run again.")
+    for name, expected in types.items():
+        if name in record and not isinstance(record[name], expected):
+            raise InputError(
+                f"{path} is damaged (its {name} is {str(record[name])[:40]}); restore it or run "
+                "again."
+            )
+    return record
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -147,6 +164,19 @@ def read_written_table(path: Path, text_columns: Iterable[str] = ()) -> pd.DataF
     return table.rename(columns=lambda name: re.sub(f"^'(?={FORMULA})", "", name))
 
 
+def file_stems(names: Iterable[str]) -> dict[str, str]:
+    """A safe file name for each text. No two are alike, even on a disk that ignores case."""
+    plain = {n: re.sub(r"[^\w.=,-]+", "_", n, flags=re.ASCII).strip("_")[:100] for n in names}
+    stems, taken = {}, set()
+    for name in sorted(plain, key=lambda name: plain[name] != name):
+        stem = plain[name]
+        while not stem or stem.lower() in taken:
+            stem = f"{stem}_{digest(name)[:8]}"
+        taken.add(stem.lower())
+        stems[name] = stem
+    return stems
+
+
 def digest(content: Any) -> str:
     """The SHA-256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
@@ -166,7 +196,8 @@ def checksum(path: Path) -> str:
     with path.open("rb") as content:
         sha256 = hashlib.file_digest(content, "sha256").hexdigest()
     if note:
-        write_json(note, sha256)
+        with suppress(OSError):  # a read-only cache only costs time
+            write_json(note, sha256)
     return sha256
 
 

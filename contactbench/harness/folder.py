@@ -9,9 +9,13 @@ from typing import Any
 
 from contactbench import __version__
 from contactbench.errors import InputError
-from contactbench.harness.files import digest, read_json, sweep, write_json
+from contactbench.harness import ownership
+from contactbench.harness.files import digest, read_record, sweep, write_json
+from contactbench.harness.locks import exclusive
 
 FORMAT_VERSION = 1
+_RECORD_TYPES = {"format_version": int, "identity": dict, "settings": dict, "provenance": dict}
+_BOOKKEEPING = {".lock", ".lock-held", ownership.RECORD_NAME}
 
 
 class RunFolder:
@@ -37,33 +41,35 @@ class RunFolder:
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Be the folder's only writer. Stages may nest it; the system frees it if we are killed."""
-        from filelock import FileLock, Timeout
-
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; results need a folder.")
         is_new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path.resolve() / ".lock", is_singleton=True)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"another run is writing {self.path}; wait for it, or choose another folder."
-            ) from None
-        try:
-            if lock.lock_counter == 1 and self.record_file.exists():
-                sweep(self.path)
-            yield
-        finally:
-            lock.release()
-            if is_new and {file.name for file in self.path.iterdir()} <= {".lock"}:
-                shutil.rmtree(self.path, ignore_errors=True)  # a refused command leaves nothing
+        with exclusive(self.path.resolve() / ".lock", wait=False) as is_outermost:
+            try:
+                if is_outermost:
+                    self._sweep()
+                yield
+            finally:
+                if is_new and {file.name for file in self.path.iterdir()} <= _BOOKKEEPING:
+                    shutil.rmtree(self.path, ignore_errors=True)  # a refused command leaves nothing
+
+    def _sweep(self) -> None:
+        """Remove the scratch files of killed commands, but none of a run in a folder below."""
+        ours = {*ownership.owned(self), self.record_file, self.perturbations}
+        for folder in {file.parent for file in ours}:
+            sweep(folder, lambda file: file in ours or file.suffix == ".partial")
+
+    @property
+    def has_record(self) -> bool:
+        """Whether there is a run.json, and contactbench wrote it."""
+        return self.record_file.exists() and "format_version" in read_record(self.record_file, {})
 
     def record(self) -> dict[str, Any]:
         """run.json; a folder that holds only a maps.h5 gives that file's provenance."""
-        if self.record_file.exists():
-            record: dict[str, Any] = read_json(self.record_file)
-            if record.get("format_version", 0) > FORMAT_VERSION:
+        if self.has_record:
+            record = read_record(self.record_file, _RECORD_TYPES)
+            if record["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"{self.path} is a version {record['format_version']} run folder, and this "
                     f"contactbench reads up to version {FORMAT_VERSION}; upgrade contactbench."
@@ -75,13 +81,14 @@ class RunFolder:
             with open_pairs(self.maps) as pairs:
                 return {"provenance": pairs.provenance}
         raise InputError(
-            f"{self.path} is not a run folder (it has no run.json or maps.h5); make one with "
-            "`contactbench run --out`."
+            f"{self.path} is not a run folder (it has no maps.h5, and no run.json of ours); make "
+            "one with `contactbench run --out`."
         )
 
     def update(self, **sections: Any) -> None:
         """Replace top-level sections of run.json."""
-        record = self.record() if self.record_file.exists() or self.maps.exists() else {}
+        ownership.reserve(self, [self.record_file])
+        record = self.record() if self.has_record or self.maps.exists() else {}
         made_by = {"format_version": FORMAT_VERSION, "contactbench": __version__}
         write_json(self.record_file, made_by | record | sections)
 
@@ -95,16 +102,19 @@ class RunFolder:
     def require_same(self, identity: Mapping[str, Any]) -> dict[str, Any]:
         """The checks of `claim`, with nothing written; returns the folder's identity so far."""
         earlier: dict[str, Any]
-        if self.record_file.exists() and "identity" in (record := self.record()):
+        if self.has_record and "identity" in (record := self.record()):
             earlier = record["identity"]
         else:
             earlier = {}
-            results = (self.maps, self.scores, self.tables, self.figures, self.report)
-            if found := [path.name for path in results if path.exists()]:
+            stores = [self.maps, self.background]
+            scores = [self.scores, self.manifest, self.missing, self.showcase]
+            analyses = [self.tables, self.figures, self.report]
+            if found := [path.name for path in (*stores, *scores, *analyses) if path.exists()]:
                 raise InputError(
                     f"{self.path} already holds {', '.join(found)} from elsewhere, which will "
                     "not be overwritten; choose another folder."
                 )
+            ownership.require_free(self, [self.record_file])
         differences = [
             f"{name} was {_brief(earlier[name])} and is now {_brief(value)}"
             for name, value in identity.items()

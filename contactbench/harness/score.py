@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,13 @@ from typing import Any
 import pandas as pd
 
 from contactbench.errors import InputError
+from contactbench.harness import ownership
+from contactbench.harness.compare_derived import write_derived
 from contactbench.harness.console import say
 from contactbench.harness.evaluate_scores import score_tasks
 from contactbench.harness.folder import RunFolder
-from contactbench.harness.score_batches import Results, run_scorers, stored
+from contactbench.harness.locks import exclusive
+from contactbench.harness.score_batches import Results, run_scorers, stored, unfinished
 from contactbench.harness.score_cache import ScoreCache, open_cache
 from contactbench.harness.score_chess import STATISTICS, chess_statistics
 from contactbench.harness.score_choice import FROM_PYTHON, Choice, name_clash, without
@@ -24,6 +29,7 @@ from contactbench.harness.score_columns import (
     write_scores,
 )
 from contactbench.harness.score_percentiles import percentile_columns
+from contactbench.harness.score_recipes import Recipe
 from contactbench.harness.score_tables import external_columns
 from contactbench.harness.showcase import write_showcase
 from contactbench.harness.store import Pairs, open_pairs
@@ -51,6 +57,7 @@ def score(
     tables: Location | Iterable[Location] = (),
     drop: Location | Iterable[Location] = (),
     only: bool = False,
+    recompute: bool = False,
     strict: bool = False,
     workers: Workers | int | None = None,
 ) -> pd.DataFrame:
@@ -71,41 +78,84 @@ def score(
         Plug-ins or tables to forget, by file or by one of their columns.
     only
         Use `scorers` and `tables` alone, without the built-in and remembered ones.
+    recompute
+        Compute the plug-ins again, even if nothing that they are known to use has changed.
     strict
         Stop at a scorer's first exception, rather than record it.
     """
-    run = RunFolder(Path(folder))
+    run, workers = RunFolder(Path(folder)), _workers(workers)
     run.record()
     with run.lock(), open_pairs(run.maps) as pairs:
+        new_tables = [str(Path(table).expanduser().absolute()) for table in _paths(tables)]
+        ownership.require_free(run, _outputs(run), inputs=new_tables)
         earlier = without(read_manifest(run), _paths(drop))
         if only:
             earlier |= {"built_ins": False, "scorers": [], "tables": [], "columns": {}}
         choice = choose_scorers(earlier, scorers, score_settings)
-        new_tables = [str(Path(table).expanduser().absolute()) for table in _paths(tables)]
+        if recompute:
+            choice.recipes = {n: replace(r, recompute=True) for n, r in choice.recipes.items()}
         joined = _joined_columns(run, pairs, choice, earlier, new_tables)
         if not choice.recipes and not joined:
             raise InputError("that leaves no score; add one with --scorer, or --scorer all.")
-
+        stage = _Stage(run, pairs, choice, earlier, joined, workers, strict)
+        recipes = list(choice.recipes.values())
         with open_cache(pairs) as cache:
-            results = _run(pairs, choice, cache, _workers(workers), strict)
-            columns = results.columns
-            if "chess_ssim" in columns:
-                columns |= chess_statistics(pairs, columns["chess_ssim"], cache, _workers(workers))
-        if run.background.exists():
-            with open_pairs(run.background) as background, open_cache(background) as cache:
-                null = _run(background, choice, cache, _workers(workers), strict).columns
-                columns = percentile_columns(
-                    pairs.table, columns, score_table(background.table, null)
-                )
-        columns |= joined
-        if columns:
-            chosen = _to_remember(earlier, choice, results, columns) | {"maps": pairs.digest}
-            table = write_scores(run, pairs.table, columns, chosen)
-            write_tile_tracks(run, table, columns)
+            to_do = unfinished(stored(pairs), recipes, cache, workers)
+        waiting = [recipe for recipe in to_do if recipe.is_plug_in]
+        if waiting and (len(waiting) < len(to_do) or not run.scores.exists()):
+            # A plug-in may never return, so the other scores are saved before it starts.
+            stage.score([recipe for recipe in recipes if recipe not in waiting])
+        table, results = stage.score(recipes)
+        if results.columns:
             write_showcase(run)
-            score_tasks(run, choice, _workers(workers), strict)
-    _report(columns, results.failures)
+            score_tasks(run, choice, workers, strict)
+    _report(results.columns, results.failures)
     return table
+
+
+def _outputs(run: RunFolder) -> list[Path]:
+    return [run.scores, run.manifest, run.missing, run.showcase]
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """One call of `score` on a locked folder. `joined` has the columns that are not computed."""
+
+    run: RunFolder
+    pairs: Pairs
+    choice: Choice
+    earlier: dict[str, Any]
+    joined: dict[str, Column]
+    workers: Workers
+    strict: bool
+
+    def score(self, recipes: list[Recipe]) -> tuple[pd.DataFrame, Results]:
+        """Score with these scorers, and write the score table and every file derived from it."""
+        run, pairs = self.run, self.pairs
+        with open_cache(pairs) as cache:
+            results = _run(pairs, self.choice, recipes, cache, self.workers, self.strict)
+            if "chess_ssim" in results.columns:
+                chess_ssim = results.columns["chess_ssim"]
+                results.columns |= chess_statistics(pairs, chess_ssim, cache, self.workers)
+        score_other = partial(self._score_other, [r for r in recipes if r.name in results.columns])
+        if run.background.exists():
+            background = score_other(run.background)
+            results.columns = percentile_columns(pairs.table, results.columns, background)
+        results.columns |= self.joined
+        if not results.columns:
+            return pairs.table, results
+        remembered = _to_remember(self.earlier, self.choice, results.columns)
+        ownership.reserve(run, _outputs(run))
+        table = write_scores(run, pairs.table, results.columns, remembered | {"maps": pairs.digest})
+        write_tile_tracks(run, table, results.columns)
+        if pairs.provenance.get("source") == "compare":
+            write_derived(run, table, score_other, self.workers)
+        return table, results
+
+    def _score_other(self, recipes: list[Recipe], store: Path) -> pd.DataFrame:
+        with open_pairs(store) as pairs, open_cache(pairs) as cache:
+            results = _run(pairs, self.choice, recipes, cache, self.workers, self.strict)
+            return score_table(pairs.table, results.columns)
 
 
 def score_store(
@@ -122,9 +172,16 @@ def score_store(
     """
     earlier = read_manifest(RunFolder(Path(folder)) if folder else None)
     choice = choose_scorers(earlier, scorers, None)
-    with open_pairs(store) as pairs, open_cache(pairs) as cache:
+    for spec, why in choice.not_run.items():
+        say(f"{spec}, which {why}, is left out.")
+    with (
+        open_pairs(store) as pairs,
+        exclusive(pairs.path.parent.resolve() / ".lock"),
+        open_cache(pairs) as cache,
+    ):
         _refuse_labels(list(pairs.table), choice.entries)
-        results = _run(pairs, choice, cache, _workers(workers), strict=False)
+        recipes = list(choice.recipes.values())
+        results = _run(pairs, choice, recipes, cache, _workers(workers), strict=False)
         _report(results.columns, results.failures)
         return score_table(pairs.table, results.columns)
 
@@ -163,15 +220,11 @@ def _joined_columns(
 ) -> dict[str, Column]:
     """The columns that are not computed: tables', and earlier ones whose source is out of reach."""
     entries, columns = dict(choice.entries), {}
-    out_of_reach = {FROM_PYTHON, *choice.lost_specs}
+    out_of_reach = {FROM_PYTHON: "is not at hand"} | choice.not_run
     for table in dict.fromkeys([*earlier["tables"], *new_tables]):
         if table not in new_tables and not Path(table).exists():
-            out_of_reach.add(table)
+            out_of_reach[table] = "is not at hand"
             continue
-        if Path(table).resolve() == run.scores.resolve():
-            raise InputError(
-                f"{table} is where the results go; save your table under another name."
-            )
         for name, column in external_columns(Path(table), pairs.table).items():
             if name in entries or name in STATISTICS:
                 raise name_clash(name, table, entries.get(name, {}))
@@ -183,10 +236,16 @@ def _joined_columns(
         for name, entry in earlier["columns"].items()
         if entry.get("source") in out_of_reach and name not in entries
     }
-    kept = read_columns(run, pairs.table, orphans) if earlier.get("maps") == pairs.digest else {}
+    ranked = {f"{name}_percentile" for name in orphans} - set(entries)
+    wanted = {n: entry for n, entry in earlier["columns"].items() if n in orphans or n in ranked}
+    kept = read_columns(run, pairs.table, wanted) if earlier.get("maps") == pairs.digest else {}
     for name, entry in orphans.items():
         fate = "its stored values are kept" if name in kept else "it is left out"
-        say(f"{name} came from {entry['source']}, which is not at hand, so {fate}.")
+        source = entry["source"]
+        say(f"{name} came from {source}, which {out_of_reach[source]}, so {fate}.")
+    for spec, why in choice.not_run.items():
+        if all(entry.get("source") != spec for entry in earlier["columns"].values()):
+            say(f"{spec}, which {why}, is left out.")
     return kept | columns
 
 
@@ -202,20 +261,25 @@ def _refuse_labels(labels: list[str], entries: Mapping[str, dict[str, Any]]) -> 
 
 
 def _run(
-    pairs: Pairs, choice: Choice, cache: ScoreCache, workers: Workers, strict: bool
+    pairs: Pairs,
+    choice: Choice,
+    recipes: list[Recipe],
+    cache: ScoreCache,
+    workers: Workers,
+    strict: bool,
 ) -> Results:
-    results = run_scorers(stored(pairs), list(choice.recipes.values()), cache, workers, strict)
+    results = run_scorers(stored(pairs), recipes, cache, workers, strict)
     for name, column in results.columns.items():
         column.about = choice.entries[name] | column.about
     return results
 
 
 def _to_remember(
-    earlier: dict[str, Any], choice: Choice, results: Results, columns: dict[str, Column]
+    earlier: dict[str, Any], choice: Choice, columns: dict[str, Column]
 ) -> dict[str, Any]:
-    """A new spec that gave nothing but failures is forgotten, so that it spoils no later run."""
+    """A new spec that gave no column is forgotten, so that it spoils no later run."""
     sources = dict.fromkeys(column.about.get("source") for column in columns.values())
-    failed = {choice.entries[name]["source"] for name in results.failures} - set(sources)
+    failed = {entry["source"] for entry in choice.entries.values()} - set(sources)
     specs = [spec for spec in choice.specs if spec in earlier["scorers"] or spec not in failed]
     tables = [
         each.about["source"] for each in columns.values() if each.about["family"] == "external"
@@ -223,7 +287,7 @@ def _to_remember(
     return {
         "score_settings": choice.settings,
         "built_ins": choice.built_ins,
-        "scorers": specs + [spec for spec in choice.lost_specs if spec in sources],
+        "scorers": specs + [spec for spec in choice.not_run if spec in sources],
         "tables": list(dict.fromkeys(tables)),
     }
 

@@ -1,8 +1,10 @@
 """Running scorers over pairs of maps in batches, on workers, keeping every finished batch."""
 
+import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -12,10 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.harness.batches import Watcher
-from contactbench.harness.console import progress
+from contactbench.harness.console import progress, say
+from contactbench.harness.dependencies import Dependencies, first_changed
+from contactbench.harness.files import digest
 from contactbench.harness.score_cache import ScoreCache, open_cache
 from contactbench.harness.score_columns import Column
-from contactbench.harness.score_recipes import Recipe, cook
+from contactbench.harness.score_recipes import Recipe, cook, library_versions
 from contactbench.harness.store import NO_MAP, Pairs
 from contactbench.harness.workers import WorkerCrash, Workers
 from contactbench.maps import Map
@@ -25,6 +29,7 @@ from contactbench.scoring.unpacking import frozen_pairs
 
 # Stored batches are known by their number, so these are part of the cache's key.
 _BATCH_ROWS, _BATCH_PIXELS = 64, 64 * 448**2
+_PATIENCE_S = 20
 
 
 class Source(NamedTuple):
@@ -47,6 +52,7 @@ class _Batch:
     pairs: Callable[[], Iterator[tuple[Map, Map]]]
     recipes: tuple[Recipe, ...]
     strict: bool
+    token: str  # tells a worker to load the plug-ins, and so their data, afresh
 
 
 @dataclass
@@ -88,7 +94,12 @@ def run_scorers(
 ) -> Results:
     """Compute what the cache lacks. With `strict`, a scorer's first exception ends the run."""
     run = _Run(source, recipes, cache, workers, strict)
-    run.finish(recipes)
+    # A file's plug-ins run apart from the rest, so that it is known who stalls and who read what.
+    groups: dict[object, list[Recipe]] = {}
+    for recipe in sorted(recipes, key=lambda recipe: recipe.is_plug_in):
+        groups.setdefault(recipe.is_plug_in and (recipe.file or recipe.name), []).append(recipe)
+    for group in groups.values():
+        run.finish(group)
     results = Results(failures=run.crashes)
     for recipe in recipes:
         if recipe.name in run.crashes:
@@ -96,10 +107,38 @@ def run_scorers(
         column, traceback = run.column(recipe)
         if traceback and np.isnan(column.values).all():
             results.failures[recipe.name] = f"{recipe.name} failed on every pair:\n{traceback}"
-            cache.discard(run.key(recipe))  # the cure may lie outside its files
+            _forget(source, recipe, cache)  # the cure may lie outside its files
         else:
             results.columns[recipe.name] = column
     return results
+
+
+def unfinished(
+    source: Source, recipes: Sequence[Recipe], cache: ScoreCache, workers: Workers
+) -> list[Recipe]:
+    """The scorers that have pairs left to score. Results that no longer hold are dropped first."""
+    for recipe in (recipe for recipe in recipes if recipe.is_plug_in):
+        changed = next(filter(None, map(first_changed, _used(source, recipe, cache))), None)
+        if changed:
+            say(f"{changed} has changed, so {recipe.name} is computed again.")
+            workers.restart()  # one that is running may hold the old library
+        if changed or recipe.recompute:
+            _forget(source, recipe, cache)
+    return [r for r in recipes if len(cache.batches(_key(source, r))) < len(source.batches)]
+
+
+def _key(source: Source, recipe: Recipe) -> str:
+    return f"{source.key}{recipe.key}-{_BATCH_ROWS}-{_BATCH_PIXELS}-{library_versions()}"
+
+
+def _used(source: Source, recipe: Recipe, cache: ScoreCache) -> list[Dependencies]:
+    """What each of a plug-in's stored batches was the first to use."""
+    return list(cache.get(f"{_key(source, recipe)} used").values())
+
+
+def _forget(source: Source, recipe: Recipe, cache: ScoreCache) -> None:
+    cache.discard(_key(source, recipe))
+    cache.discard(f"{_key(source, recipe)} used")
 
 
 @contextmanager
@@ -134,17 +173,17 @@ class _Run:
     ) -> None:
         self.source, self.cache, self.workers, self.strict = source, cache, workers, strict
         self.crashes: dict[str, str] = {}
+        self.token = uuid.uuid4().hex
+        unfinished(source, recipes, cache, workers)
+        self.used: dict[Recipe, Dependencies] = {recipe: {} for recipe in recipes}
         self.done = {
             recipe: {
                 number: result
-                for number, result in cache.get(self.key(recipe)).items()
+                for number, result in cache.get(_key(source, recipe)).items()
                 if not (strict and result["traceback"])
             }
             for recipe in recipes
         }
-
-    def key(self, recipe: Recipe) -> str:
-        return f"{self.source.key}{recipe.key}-{_BATCH_ROWS}-{_BATCH_PIXELS}"
 
     def finish(self, recipes: Sequence[Recipe]) -> None:
         """All together, to share their tracks; after a crash, apart, to find whose it was."""
@@ -160,34 +199,45 @@ class _Run:
                     f"{suspects[0].name} crashed its worker (a fault in compiled code, an exit, or "
                     f"too much memory) in the batch of pairs that starts with {first!r}."
                 )
-            rest = [recipe for recipe in recipes if recipe.name not in self.crashes]
-            self.finish([recipe for recipe in rest if not recipe.is_plug_in])
-            for recipe in rest:
-                if recipe.is_plug_in:
+            for recipe in recipes:
+                if recipe.name not in self.crashes:
                     self.finish([recipe])
 
     def _compute(self, recipes: Sequence[Recipe]) -> None:
         if not (batches := self.to_do(recipes)):
             return
         names = sorted({recipe.name for batch in batches for recipe in batch.recipes})
-        label = self.source.label + (f" with {', '.join(names)}" if len(names) < 4 else "")
-        isolate = any(recipe.is_plug_in for batch in batches for recipe in batch.recipes)
+        isolate = any(recipe.is_plug_in for recipe in recipes)
+        label = self.source.label
+        if isolate or len(names) < 4:
+            label += f" with {', '.join(names)}"
         total, left = sum(map(len, self.source.batches)), sum(batch.size for batch in batches)
+        if isolate:
+            say(f"{label}: {left:,} pairs to go")
         with progress(label, total, total - left) as advance:
-            for batch, results in self.workers.map(_score_batch, batches, isolate=isolate):
+            finished = self.workers.map(_score_batch, batches, isolate=isolate)
+            for batch, results in _naming_a_stall(finished, names) if isolate else finished:
                 self.keep(batch, results)
                 advance(batch.size)
 
     def to_do(self, recipes: Sequence[Recipe]) -> list[_Batch]:
         return [
-            _Batch(number, len(rows), self.source.read(rows), wanted, self.strict)
+            _Batch(number, len(rows), self.source.read(rows), wanted, self.strict, self.token)
             for number, rows in enumerate(self.source.batches)
             if (wanted := tuple(recipe for recipe in recipes if number not in self.done[recipe]))
         ]
 
     def keep(self, batch: _Batch, results: list[dict[str, Any]]) -> None:
         by_recipe = dict(zip(batch.recipes, results, strict=True))
-        self.cache.put(batch.number, {self.key(r): v for r, v in by_recipe.items()})
+        entries = {}
+        for recipe, result in by_recipe.items():
+            key, known = _key(self.source, recipe), self.used[recipe]
+            used = result.pop("used")
+            entries[key] = result
+            if new := {name: state for name, state in used.items() if known.get(name) != state}:
+                entries[f"{key} used"] = new
+                known.update(new)
+        self.cache.put(batch.number, entries)
         for recipe, result in by_recipe.items():
             self.done[recipe][batch.number] = result
 
@@ -202,26 +252,57 @@ class _Run:
             }
         if costs := [result["cpu_ms"] for result in results]:
             column.about["cpu_ms_per_pair"] = round(float(np.median(costs)), 4)
+        used = _used(self.source, recipe, self.cache)
+        if data := {n: s for each in used for n, s in each.items() if not n.startswith("module:")}:
+            column.about["key"] = digest([recipe.key, sorted(data.values())])
         return column, next((each["traceback"] for each in results if each["traceback"]), "")
 
 
+def _naming_a_stall(finished: Iterator[Any], names: Sequence[str]) -> Iterator[Any]:
+    """The finished batches, with one message if any of them is long in coming."""
+    message = (
+        f"{' or '.join(names)} has spent over {_PATIENCE_S} s on {_BATCH_ROWS} pairs or fewer. If "
+        "it is stuck, Ctrl-C keeps the other scores; `contactbench check` times a scorer."
+    )
+    said = threading.Event()
+
+    def say_once() -> None:
+        if not said.is_set():
+            said.set()
+            say(message)
+
+    while True:
+        timer = threading.Timer(_PATIENCE_S, say_once)
+        timer.start()
+        try:
+            batch = next(finished, None)
+        finally:
+            timer.cancel()
+        if batch is None:
+            return
+        yield batch
+
+
 def _score_batch(batch: _Batch) -> list[dict[str, Any]]:
-    """Each scorer's values, problems and cost.
+    """Each scorer's values, problems and cost, and what plug-ins have used.
 
     The cost is that of the last pair, on which each scorer runs with nothing shared: otherwise
     the first scorer to want a track would pay for all.
     """
-    scorers = cook(batch.recipes)
+    scorers, watch = cook(batch.recipes, batch.token)
     outcomes: list[list[Outcome]] = [[] for _ in scorers]
     cpu_ms = [0.0] * len(scorers)
-    for count, pair in enumerate(batch.pairs(), 1):
-        for k, scorer in enumerate(scorers):
-            if count == batch.size:
-                forget(*pair)
-            began = time.thread_time()
-            outcomes[k].append(attempt(scorer, *pair, strict=batch.strict))
-            cpu_ms[k] = 1000 * (time.thread_time() - began)
-        del pair  # or two pairs of large maps would be held at once
+    with batch.recipes[0].own_modules_first():
+        for count, pair in enumerate(batch.pairs(), 1):
+            for k, scorer in enumerate(scorers):
+                if count == batch.size:
+                    forget(*pair)
+                began = time.thread_time()
+                with watch.active() if watch else nullcontext():
+                    outcomes[k].append(attempt(scorer, *pair, strict=batch.strict))
+                cpu_ms[k] = 1000 * (time.thread_time() - began)
+            del pair  # or two pairs of large maps would be held at once
+    used = watch.found() if watch else {}
     return [
         {
             "values": [outcome.value for outcome in own],
@@ -230,6 +311,7 @@ def _score_batch(batch: _Batch) -> list[dict[str, Any]]:
             ],
             "traceback": next((each.traceback for each in own if each.status == ERROR), ""),
             "cpu_ms": cost,
+            "used": used,
         }
         for own, cost in zip(outcomes, cpu_ms, strict=True)
     ]

@@ -11,8 +11,6 @@ from typing import Any
 
 from contactbench.harness.store import Pairs
 
-_WAIT_S = 60  # for another run that scores the same store
-
 
 class ScoreCache:
     """Results by key (which code made them) and batch. Each `put` is all or nothing."""
@@ -24,9 +22,13 @@ class ScoreCache:
         found = {}
         query = "SELECT batch, result FROM results WHERE maps = ? AND key = ?"
         for batch, result in self._database.execute(query, (self._maps, key)):
-            with suppress(zlib.error):  # its checksum failed, so it is computed again
+            with suppress(zlib.error, TypeError):  # its checksum failed, so it is computed again
                 found[batch] = json.loads(zlib.decompress(result))
         return found
+
+    def batches(self, key: str) -> set[int]:
+        query = "SELECT batch FROM results WHERE maps = ? AND key = ?"
+        return {batch for (batch,) in self._database.execute(query, (self._maps, key))}
 
     def put(self, batch: int, results: dict[str, Any]) -> None:
         rows = [
@@ -43,16 +45,19 @@ class ScoreCache:
 
 @contextmanager
 def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
-    """The cache of a store. One that is damaged, or of other maps, starts again empty."""
+    """The cache of a store. One that is damaged, or of other maps, starts again empty.
+
+    The caller holds the lock of the store's folder.
+    """
     path = pairs.path.with_name(pairs.path.name.removesuffix(".partial")).with_suffix(
         ".scores.sqlite"
     )
     # A store that is still being filled is known by its layout, until its maps have a digest.
     maps = pairs.digest if pairs.finished else pairs.layout_digest
     try:
-        if path.exists() and not _is_sound(path):
+        if path.is_symlink() or (path.exists() and not _is_sound(path)):
             path.unlink()
-        with closing(sqlite3.connect(path, timeout=_WAIT_S)) as database:
+        with _connect(path) as database:
             with database:
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS results (maps TEXT, key TEXT, batch INTEGER, "
@@ -69,11 +74,15 @@ def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
         ) from error
 
 
+def _connect(path: Path) -> closing[sqlite3.Connection]:
+    """Without SQLite's own locks, which some network file systems refuse."""
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?nolock=1", uri=True))
+
+
 def _is_sound(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(path, timeout=_WAIT_S)) as database:
+        with _connect(path) as database:
+            database.execute("SELECT maps, key, batch, result FROM results LIMIT 1")
             return bool(database.execute("PRAGMA integrity_check").fetchone()[0] == "ok")
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, UnicodeError):
         return False

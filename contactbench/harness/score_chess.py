@@ -1,5 +1,6 @@
 """The three CHESS statistics that depend on the whole run: a second, streamed pass."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.harness.console import progress
-from contactbench.harness.files import digest
+from contactbench.harness.files import code_version, digest
 from contactbench.harness.score_cache import ScoreCache
 from contactbench.harness.score_columns import Column, about
-from contactbench.harness.score_recipes import package_digest
+from contactbench.harness.score_recipes import library_versions, package_digest
 from contactbench.harness.store import NO_MAP, Pairs, open_pairs
 from contactbench.harness.workers import Workers
 from contactbench.scoring.chess.alignment import z_scores
@@ -59,7 +60,7 @@ def chess_statistics(
         z[rows] = z_scores(ssim[rows])
 
     blocks = _blocks(pairs, ssim)
-    key = digest([package_digest(), "CHESS background"])
+    key = digest([package_digest(), library_versions(), code_version(sys.modules[__name__])])
     done = cache.get(key)
     if waiting := [block for block in blocks if block.number not in done]:
         total, left = (sum(len(block.rows) for block in some) for some in (blocks, waiting))

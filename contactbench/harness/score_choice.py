@@ -1,5 +1,6 @@
 """Which scorers and tables a run uses: those it remembers, with what a command adds or drops."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from contactbench.errors import InputError
+from contactbench.harness import consent
 from contactbench.harness.score_chess import STATISTICS
 from contactbench.harness.score_columns import about
 from contactbench.harness.score_recipes import Recipe, object_recipe, spec_recipes
@@ -29,7 +31,7 @@ class Choice:
     recipes: dict[str, Recipe] = field(default_factory=dict)
     entries: dict[str, dict[str, Any]] = field(default_factory=dict)
     specs: list[str] = field(default_factory=list)
-    lost_specs: list[str] = field(default_factory=list)
+    not_run: dict[str, str] = field(default_factory=dict)  # remembered specs, and why
     _modules: dict[Path, ModuleType] = field(default_factory=dict)
 
     def add_built_ins(self) -> None:
@@ -39,23 +41,37 @@ class Choice:
             self._add(recipe, scorer, "")
 
     def add_remembered(self, specs: Iterable[str]) -> None:
-        """A plug-in that has since been moved or deleted is noted, and is no error."""
-        for spec in specs:
+        """Add a folder's scorers, but none whose file has gone or that the user has never named."""
+        for text in specs:
             try:
-                self.add(spec)
+                spec = parse_spec(text, self._known())
+                if consent.is_allowed(spec):
+                    self._add_spec(spec)
+                else:
+                    advice = f"to run it, give --scorer {shlex.quote(text)}"
+                    self.not_run[text] = f"you have not named ({advice})"
             except NotFound:
-                self.lost_specs.append(spec)
+                self.not_run[text] = "is not at hand"
             except InputError as error:
-                raise InputError(f"{error}\nCorrect it, or forget it: --drop {spec}") from error
+                raise InputError(f"{error}\nCorrect it, or forget it: --drop {text}") from error
 
     def add(self, item: ScorerLike) -> None:
+        """Add a scorer that the user has named."""
         if isinstance(item, Scorer) and item.is_built_in and not item.defaults:
             item = str(Spec(name=item.name.partition("[")[0], parameters=item.chosen))
         if isinstance(item, Scorer):
             self._add(object_recipe(item), item, FROM_PYTHON)
             return
-        known = {n: r.source for n, r in self.recipes.items() if isinstance(r.source, Spec)}
-        spec = parse_spec(item, known)
+        spec = parse_spec(item, self._known())
+        if spec.file:
+            consent.allow(spec)
+        self._add_spec(spec)
+        self.not_run.pop(str(spec), None)
+
+    def _known(self) -> dict[str, Spec]:
+        return {n: r.source for n, r in self.recipes.items() if isinstance(r.source, Spec)}
+
+    def _add_spec(self, spec: Spec) -> None:
         for recipe, scorer in spec_recipes(spec, self.settings, self._modules):
             self._add(recipe, scorer, str(spec))
         if str(spec) not in self.specs:

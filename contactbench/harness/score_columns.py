@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.harness.files import read_json, read_written_table, write_json, write_table
+from contactbench.harness.files import read_record, read_written_table, write_json, write_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.store import ROW_KEY
 
 MANIFEST_VERSION = 1
+_MANIFEST_TYPES = {"version": int, "scorers": list, "tables": list, "columns": dict}
 NO_MAPS = "no maps"
 
 
@@ -44,10 +45,15 @@ def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
     if folder is None:
         return empty
     if not folder.manifest.exists():  # but `generate` may have recorded what to score with
-        settings = folder.record().get("settings", {}) if folder.record_file.exists() else {}
+        settings = folder.record().get("settings", {}) if folder.has_record else {}
         scorers, score_settings = settings.get("scorer", []), settings.get("score_settings")
         return empty | {"scorers": scorers, "score_settings": score_settings}
-    manifest: dict[str, Any] = read_json(folder.manifest)
+    manifest = read_record(folder.manifest, _MANIFEST_TYPES)
+    entries = manifest.get("columns", {}).values()
+    if not all(isinstance(entry, dict) and "role" in entry for entry in entries) or not all(
+        isinstance(text, str) for name in ("scorers", "tables") for text in manifest.get(name, ())
+    ):
+        raise InputError(f"{folder.manifest} is damaged; restore it, or delete it and score again.")
     if manifest.get("version", 0) > MANIFEST_VERSION:
         raise InputError(
             f"{folder.manifest} has version {manifest['version']}, and this contactbench reads up "

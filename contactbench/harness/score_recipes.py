@@ -5,17 +5,20 @@ import inspect
 import pickle
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
-from contactbench import __version__, maps, scoring
+from contactbench import maps, scoring
 from contactbench.errors import InputError
-from contactbench.harness.files import digest
+from contactbench.harness.dependencies import Watch
+from contactbench.harness.files import code_version, digest
 from contactbench.scoring.contract import Scorer
 from contactbench.scoring.plugins import Spec, load_spec
-from contactbench.scoring.sources import local_imports, source_digest
+from contactbench.scoring.sources import import_root, importing_from, local_imports, source_digest
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,29 @@ class Recipe:
     is_plug_in: bool = field(compare=False)
     settings: str | None = field(compare=False)
     source: Spec | bytes = field(hash=False)
+    recompute: bool = field(default=False, compare=False)
+
+    @property
+    def file(self) -> Path | None:
+        """A plug-in's source file, unless it was given as an object."""
+        return self.source.file if isinstance(self.source, Spec) else None
+
+    def own_modules_first(self) -> AbstractContextManager[None]:
+        """While this holds, an import finds the module beside this plug-in, not another's."""
+        if isinstance(self.source, Spec) and self.source.file:
+            return importing_from(import_root(self.source.file, self.source.module_name))
+        return nullcontext()
+
+
+def package_digest() -> str:
+    """A digest of the scoring code, which every worker must share."""
+    return code_version(maps, scoring)
 
 
 @cache
-def package_digest() -> str:
-    """The version, and the scoring code itself, which changes between versions in a checkout."""
-    files = [Path(maps.__file__), *sorted(Path(scoring.__file__).parent.rglob("*.py"))]
-    return digest([__version__, hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()])
+def library_versions() -> str:
+    """Those of the libraries that do the built-in scorers' arithmetic."""
+    return " ".join(version(library) for library in ("numpy", "numba", "scipy"))
 
 
 def spec_recipes(
@@ -82,10 +101,16 @@ def _key(scorer: Scorer, code: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def cook(recipes: tuple[Recipe, ...]) -> list[Scorer]:
-    """The scorers, loaded once in each worker."""
+def cook(recipes: tuple[Recipe, ...], token: str = "") -> tuple[list[Scorer], Watch | None]:
+    """The scorers, loaded once in each worker for each `token`, and a watch if any is a plug-in."""
     modules: dict[Path, ModuleType] = {}
-    return [scorer for recipe in recipes for scorer in _cooked(recipe, modules)]
+    watch = Watch() if any(recipe.is_plug_in for recipe in recipes) else None
+    with watch.active() if watch else nullcontext():
+        scorers = [scorer for recipe in recipes for scorer in _cooked(recipe, modules)]
+    for recipe, scorer in zip(recipes, scorers, strict=True):
+        if watch and recipe.is_plug_in:
+            watch.add_named_files(recipe.file, scorer.parameters.values())
+    return scorers, watch
 
 
 def _cooked(recipe: Recipe, modules: dict[Path, ModuleType]) -> Iterable[Scorer]:

@@ -3,17 +3,22 @@
 import dataclasses
 import difflib
 import os
+import shlex
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from contactbench.errors import InputError
+from contactbench.harness import consent
+from contactbench.harness.console import say
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.workers import Workers
 from contactbench.maps import MAX_PAIRS
 from contactbench.perturbations.text import read_lines
+from contactbench.scoring.plugins import listed, parse_spec
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {"genome": "hg38", "blacklist": "hg38", "chroms": ["chr21"]},
@@ -104,6 +109,7 @@ def resolve(
     if given.get("model", "akita") != "akita" and "weights" not in given:
         chosen["weights"] = None  # those of a config or an earlier stage were for Akita
 
+    _allow_named_code(chosen)
     base: dict[str, Any] = {}
     if preset is None and "genome" not in chosen:
         base = next(filter(None, map(_recorded, earlier)), {})
@@ -122,6 +128,12 @@ def resolve(
     settings = Settings(**mirror | _clean(base, Path.cwd(), "") | chosen)
     if not settings.genome:
         raise InputError("no genome is given; name one with --genome, --preset or --config.")
+    is_remembered = "model" not in chosen and _is_model_file(settings.model)
+    if is_remembered and not consent.is_allowed(Path(settings.model)):
+        raise InputError(
+            f"the folder's model is the program {settings.model}, which you have not named; if "
+            f"you trust it, give --model {shlex.quote(settings.model)}."
+        )
     return settings
 
 
@@ -136,10 +148,37 @@ def as_generated(settings: Settings, folder: RunFolder) -> Settings:
 
 
 def _recorded(folder: RunFolder) -> dict[str, Any]:
-    recorded = folder.record().get("settings", {}) if folder.record_file.exists() else {}
+    """A folder's settings. It may be someone else's, so it names no address and no new scorer."""
+    recorded = folder.record().get("settings", {}) if folder.has_record else {}
+    recorded = {name: value for name, value in recorded.items() if name not in _OF_THE_MACHINE}
     if recorded and folder.manifest.exists():  # from then on, the score stage remembers these
         recorded |= {"scorer": (), "score_settings": None}
-    return dict(recorded)
+    elif recorded:
+        recorded["scorer"] = [spec for spec in listed(recorded.get("scorer") or ()) if _runs(spec)]
+    return recorded
+
+
+def _runs(recorded_spec: Any) -> bool:
+    try:
+        if consent.is_allowed(parse_spec(str(recorded_spec))):
+            return True
+    except InputError:
+        pass
+    say(f"{recorded_spec} is left out; to run that scorer, name it with --scorer.")
+    return False
+
+
+def _allow_named_code(chosen: Mapping[str, Any]) -> None:
+    if _is_model_file(chosen.get("model")):
+        consent.allow(Path(chosen["model"]))
+    for spec in chosen.get("scorer", ()):
+        if isinstance(spec, str):
+            with suppress(InputError):  # the score stage says what is wrong with it
+                consent.allow(parse_spec(spec))
+
+
+def _is_model_file(model: Any) -> bool:
+    return isinstance(model, str) and model not in _FILES["model"]
 
 
 def _read_config(path: Path) -> dict[str, Any]:

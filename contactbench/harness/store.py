@@ -1,14 +1,18 @@
 """The maps.h5 format (docs/formats.md): its layout, creating it empty, and reading it."""
 
+import difflib
 import hashlib
 import json
+import operator
+import warnings
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import h5py
 import numpy as np
@@ -204,22 +208,64 @@ class Pairs:
     def map(self, map_id: int) -> Map:
         return unpack(self.packed(map_id), int(self._n_bins[map_id]), self.first_diagonal)
 
-    def __getitem__(self, row: int) -> tuple[Map, Map]:
+    @overload
+    def __getitem__(self, which: int | str | tuple[str, ...]) -> tuple[Map, Map]: ...
+
+    @overload
+    def __getitem__(self, which: slice) -> list[tuple[Map, Map]]: ...
+
+    def __getitem__(self, which: Any) -> Any:
+        """The (reference, perturbed) maps of a row number or an id, or a list of them for a slice.
+
+        An id that is in several frames or cell types takes their names too: `pairs[id, "aligned"]`.
+        """
+        if isinstance(which, slice):
+            return [self._maps_or_blanks(row) for row in range(len(self))[which]]
+        row = self._find(which) if isinstance(which, str | tuple) else operator.index(which)
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"there is no row {row}; {self.path} has {len(self):,} pairs.")
         reference, perturbed = self.map_ids[row]
         if reference == NO_MAP:
             pair = self.table.iloc[row]
             raise InputError(f"pair {pair['id']!r} has no maps: {pair['reason']}.")
         return self.map(reference), self.map(perturbed)
 
+    def _find(self, which: str | tuple[str, ...]) -> int:
+        pair_id, *names = [which] if isinstance(which, str) else which
+        if pair_id not in self._rows_by_id:
+            known = list(islice(self._rows_by_id, 20_000))
+            nearest = difflib.get_close_matches(str(pair_id), known) or known[:3]
+            raise InputError(
+                f"{self.path} has no pair {pair_id!r}; try {' or '.join(map(repr, nearest))}."
+            )
+        rows = self.table.iloc[self._rows_by_id[pair_id]][ROW_KEY]
+        keys = {row: tuple(filter(None, key)) for row, *key in rows.itertuples()}
+        matches = [row for row, key in keys.items() if set(names) <= set(key[1:])]
+        choices = ", ".join(f"pairs[{', '.join(map(repr, key))}]" for key in keys.values())
+        if not matches:
+            raise InputError(f"pair {pair_id!r} has no {' '.join(names)}; choose from {choices}.")
+        if len(matches) > 1:
+            warnings.warn(
+                f"this is the first of {len(matches)} pairs called {pair_id!r}, "
+                f"{' '.join(keys[matches[0]][1:])}; choose from {choices}.",
+                stacklevel=3,
+            )
+        return int(matches[0])
+
+    @cached_property
+    def _rows_by_id(self) -> dict[Any, NDArray[np.intp]]:
+        return dict(self.table.groupby("id", sort=False).indices)
+
+    def _maps_or_blanks(self, row: int) -> tuple[Map, Map]:
+        if self.map_ids[row, 0] != NO_MAP:
+            return self[row]
+        side = min(max(1, self.table["n_bins"].iloc[row]), MAX_BINS)
+        blank = np.full((side, side), np.nan, np.float32)
+        return blank, blank.copy()
+
     def __iter__(self) -> Iterator[tuple[Map, Map]]:
         """Every row's maps, in order; all NaN for a row that has a reason instead."""
-        for row, (reference, _) in enumerate(self.map_ids):
-            if reference == NO_MAP:
-                side = min(max(1, self.table["n_bins"].iloc[row]), MAX_BINS)
-                blank = np.full((side, side), np.nan, np.float32)
-                yield blank, blank.copy()
-            else:
-                yield self[row]
+        return map(self._maps_or_blanks, range(len(self)))
 
     def __len__(self) -> int:
         return len(self.map_ids)

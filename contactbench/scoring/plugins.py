@@ -11,6 +11,7 @@ import re
 import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from importlib.machinery import PathFinder
 from os import PathLike, fspath
 from pathlib import Path
 from types import ModuleType
@@ -21,7 +22,7 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.scoring.contract import Scorer, Undefined, scorer, scorers_in
-from contactbench.scoring.sources import import_afresh, importing_from
+from contactbench.scoring.sources import import_afresh
 
 ScorerLike = str | PathLike[str] | Scorer
 
@@ -95,9 +96,11 @@ def _parameters(text: str) -> dict[str, Any]:
 
 def _module_file(module: str) -> Path:
     top, *inner = module.split(".")
-    with importing_from(Path.cwd()):
-        importlib.invalidate_caches()
-        found = None if top == "__main__" else importlib.util.find_spec(top)
+    importlib.invalidate_caches()
+    # The current folder comes first, but stays off sys.path: it may be someone else's.
+    found = PathFinder.find_spec(top, [str(Path.cwd())])
+    if not (found and found.origin) and top != "__main__":
+        found = importlib.util.find_spec(top) or found
     places = [Path(folder, *inner) for folder in (found and found.submodule_search_locations) or []]
     files = [file for at in places for file in (at / "__init__.py", at.with_suffix(".py"))]
     if found and found.origin and not inner:

@@ -10,13 +10,14 @@ import textwrap
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
 from contactbench.errors import InputError
+from contactbench.harness import dependencies, score_batches, score_chess
 from contactbench.harness import score as stage
-from contactbench.harness import score_chess
 from contactbench.harness.batches import fill_store
 from contactbench.harness.cli import main
 from contactbench.harness.files import read_written_table
@@ -229,6 +230,75 @@ def test_a_plug_in_is_rerun_only_when_something_it_rests_on_changes(run, plug_in
     np.testing.assert_array_equal(rescore(run)["peak"], 2 * peaks(run))
 
 
+@pytest.mark.parametrize(
+    ("loading", "value"),
+    [
+        ("WEIGHT = np.loadtxt('weight' + '.txt')", "WEIGHT"),
+        ("import h5py", "h5py.File('weight' + '.h5')['weight'][()]"),
+        ("", "len(os.listdir('weights'))"),
+        ("import importlib", "importlib.import_module('weight_' + 'library').WEIGHT"),
+    ],
+)
+def test_a_plug_in_is_rerun_when_its_data_changes(
+    run, plug_in, calls, tmp_path, monkeypatch, loading, value
+):
+    def set_weight(weight):
+        Path("weight.txt").write_text(str(weight))
+        Path("weight_library.py").write_text(f"WEIGHT = {weight}" + " " * weight)
+        Path(f"weights/{weight}").mkdir(parents=True)
+        with h5py.File("weight.h5", "w") as file:
+            file["weight"] = weight
+
+    monkeypatch.chdir(tmp_path)
+    file = plug_in(loading + PEAK.replace("return", f"return {value} *"))
+    set_weight(1)
+    np.testing.assert_array_equal(rescore(run, scorers=file)["peak"], peaks(run))
+    calls()
+    rescore(run)
+    assert calls() == 0
+    set_weight(2)
+    np.testing.assert_array_equal(rescore(run)["peak"], 2 * peaks(run))
+    calls()
+    rescore(run, recompute=True)
+    assert calls() == 2 * N_EDITS - 1
+
+
+def test_a_plug_in_is_rerun_when_an_installed_library_changes(run, plug_in, calls, monkeypatch):
+    rescore(run, scorers=plug_in(PEAK))
+    calls()
+    state = dependencies._state
+    upgraded = f"module:{np.__file__}"
+    monkeypatch.setattr(dependencies, "_state", lambda n: "new" if n == upgraded else state(n))
+    rescore(run)
+    assert calls() >= 2 * N_EDITS - 1
+
+
+def test_other_scores_are_saved_and_a_stalled_plug_in_is_named(
+    tmp_path, plug_in, monkeypatch, capsys
+):
+    """The plug-in waits until the built-in score is in scores.tsv."""
+    run = make_store(tmp_path / "run")
+    wait = f"assert os.path.exists({str(run)!r} + '/scores' + '.tsv')"
+    monkeypatch.setattr(score_batches, "_PATIENCE_S", 0.001)
+    file = plug_in(PEAK.replace("count()", wait))
+    assert rescore(run, scorers=["mse", file], only=True, strict=True)["peak"].count() == 79
+    assert capsys.readouterr().err.count("peak has spent over") == 1
+
+
+def test_a_pair_is_found_by_its_row_its_id_or_a_slice(scored):
+    with open_pairs(scored) as pairs:
+        np.testing.assert_array_equal(pairs["001", "aligned"], pairs[3])
+        np.testing.assert_array_equal(pairs[2:4], [pairs[2], pairs[3]])
+        with pytest.warns(UserWarning, match=r"first of 2 .* pairs\['001', 'aligned'\]"):
+            np.testing.assert_array_equal(pairs["001"], pairs[2])
+        with pytest.raises(InputError, match="no pair '0011'; try '011'"):
+            pairs["0011"]
+        with pytest.raises(InputError, match="has no remapped; choose from"):
+            pairs["001", "remapped"]
+        with pytest.raises(IndexError, match="has 80 pairs"):
+            pairs[80]
+
+
 def test_a_scorer_that_raises_on_some_pairs_spoils_nothing_else(run, plug_in, capsys):
     before, limit = written(run), np.nanmedian(peaks(run))
     body = f"""
@@ -313,7 +383,14 @@ def test_the_example_runs(run):
     assert table["insulation_concordance"].corr(table["insulation_mse"], "spearman") > 0.5
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"not a database" * 99])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[: len(b) // 2],
+        lambda b: b"not a database" * 99,
+        lambda b: b.replace(b"result BLOB", b"resulu BLOB"),
+    ],
+)
 def test_a_damaged_cache_is_rebuilt(run, scored, damage):
     cache = run / "maps.scores.sqlite"
     cache.write_bytes(damage(cache.read_bytes()))

@@ -26,6 +26,7 @@ def score(
     table: tuple[Path, ...] = (),
     drop: tuple[str, ...] = (),
     only: Switch = False,
+    recompute: Switch = False,
     strict: Switch = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -42,6 +43,8 @@ def score(
         A plug-in or table to forget, by its file or one of its columns; repeatable.
     only
         Use just the scorers and tables given now. `--scorer all` brings the built-in ones back.
+    recompute
+        Compute the plug-ins again, even if nothing that they are known to use has changed.
     strict
         Stop at a scorer's first exception and show its traceback.
     """
@@ -55,6 +58,7 @@ def score(
         tables=table,
         drop=drop,
         only=only,
+        recompute=recompute,
         strict=strict,
         workers=Workers(workers, scheduler),
     )
