@@ -80,14 +80,18 @@ def scc(reference: Map, perturbed: Map) -> float:
 
 @summing_kernel
 def _stratified_correlation(x: Track, y: Track, starts: NDArray[np.int64]) -> float | None:
-    """A diagonal's m pixels that are not 0 in both maps weigh m + 1; a flat one has r = 0."""
+    """A diagonal's m pixels that are not 0 in both maps weigh m + 1.
+
+    A diagonal that is flat in one map has r = 0, and one that is flat in both is left out.
+    """
     total, weights, any_varies = 0.0, 0.0, False
     for d in range(1, len(starts) - 1):
         a, b = x[starts[d] : starts[d + 1]], y[starts[d] : starts[d + 1]]
         m = sum_a = sum_b = aa = bb = ab = 0.0
         for k in range(len(a)):
             m, sum_a, sum_b = m + ((a[k] != 0) | (b[k] != 0)), sum_a + a[k], sum_b + b[k]
-        if m < 2:
+        a_varies, b_varies = _varies(a, b), _varies(b, a)
+        if not (a_varies or b_varies):
             continue
         weights += m + 1
         mean_a, mean_b = sum_a / m, sum_b / m
@@ -95,7 +99,7 @@ def _stratified_correlation(x: Track, y: Track, starts: NDArray[np.int64]) -> fl
             used = (a[k] != 0) | (b[k] != 0)
             da, db = (a[k] - mean_a) * used, (b[k] - mean_b) * used
             aa, bb, ab = aa + da * da, bb + db * db, ab + da * db
-        if _varies(a, b) and _varies(b, a):
+        if a_varies and b_varies:
             total += (m + 1) * (1.0 if aa == ab == bb else ab / np.sqrt(aa * bb))
             any_varies = True
     return min(1.0, total / weights) if any_varies else None

@@ -13,11 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contactbench.errors import InputError
-from contactbench.maps import Map, as_map, mask_jointly, refuse_counts
+from contactbench.maps import Map, as_map, mask_jointly
+from contactbench.scoring.given_maps import is_scoring, require_logged_pair
 from contactbench.scoring.sharing import derive, freeze, is_frozen
-
-# No ln(observed/expected) is this large, and every map of raw counts has a larger pixel.
-_LARGEST_LOG_RATIO = 20
 
 
 class Undefined(Exception):
@@ -44,10 +42,15 @@ class Scorer:
         """The function's own value for two maps (or for two tracks, if it takes tracks)."""
         if parameters:
             return self.with_parameters(**parameters)(reference, perturbed)
-        if self.on is None or np.ndim(reference) != 1:
-            pair = frozen_pair(reference, perturbed)
-            reference, perturbed = pair if self.on is None else map(self._track, pair)
-        return self.function(reference, perturbed, **self._chosen_among(self._own_defaults))
+        are_maps = self.on is None or np.ndim(reference) != 1
+        pair: Any = given_pair(reference, perturbed) if are_maps else (reference, perturbed)
+        earlier = is_scoring.set(True)
+        try:
+            if are_maps and self.on is not None:
+                pair = map(self._track, pair)
+            return self.function(*pair, **self._chosen_among(self._own_defaults))
+        finally:
+            is_scoring.reset(earlier)
 
     @property
     def description(self) -> str:
@@ -187,13 +190,18 @@ def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
     return freeze(reference), freeze(perturbed)
 
 
+def given_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
+    """`frozen_pair` for a user's own arrays, which are refused if they were never logged."""
+    pair = frozen_pair(reference, perturbed)
+    if pair[0] is not reference:
+        require_logged_pair(*pair)
+    return pair
+
+
 def _checked(values: Any, name: str) -> Map:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
-    contacts = np.ascontiguousarray(as_map(values, name))
-    if (contacts > _LARGEST_LOG_RATIO).any():
-        refuse_counts(contacts, name)
-    return contacts
+    return np.ascontiguousarray(as_map(values, name))
 
 
 def require_bins(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.maps import MAX_BINS, Map, Track
 from contactbench.scoring.compiled import kernel
-from contactbench.scoring.contract import frozen_pair, require_bins
+from contactbench.scoring.contract import given_pair, require_bins
 from contactbench.scoring.pixels import enrichment
 from contactbench.scoring.sharing import shared
 from contactbench.scoring.tracks import insulation_track
@@ -167,14 +167,14 @@ def compare_boundaries(
 ) -> Changes:
     """Partners lie less than `radius_bins` apart. Also takes `call_boundaries`' parameters."""
     reach = require_bins("radius_bins", radius_bins) - 1
-    before, after = (call_boundaries(m, **calling).bins for m in frozen_pair(reference, perturbed))
+    before, after = (call_boundaries(m, **calling).bins for m in given_pair(reference, perturbed))
     return _changes(before, after, reach)
 
 
 def compare_loops(reference: Map, perturbed: Map, radius_bins: int = 5, **calling: Any) -> Changes:
     """Partners differ by at most `radius_bins` each way. Also takes `call_loops`' parameters."""
     reach = require_bins("radius_bins", radius_bins, least=0)
-    before, after = (call_loops(m, **calling) for m in frozen_pair(reference, perturbed))
+    before, after = (call_loops(m, **calling) for m in given_pair(reference, perturbed))
     return _changes(before, after, reach)
 
 

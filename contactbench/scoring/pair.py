@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers, settings_name
-from contactbench.scoring.contract import Scorer, Undefined, frozen_pair
+from contactbench.scoring.contract import Scorer, Undefined, given_pair
 from contactbench.scoring.plugins import ScorerLike, load_scorers, user_traceback
 
 UNDEFINED, ERROR = "undefined", "error"
@@ -60,7 +60,7 @@ def score_pair(
         if scorers is None
         else load_scorers(scorers, settings_name(settings))
     )
-    pair = frozen_pair(reference, perturbed)
+    pair = given_pair(reference, perturbed)
     outcomes = {scorer.name: attempt(scorer, *pair, strict=strict) for scorer in chosen}
     for name, outcome in outcomes.items():
         if outcome.status == ERROR:

@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.scoring.given_maps import refuse_contacts
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Larger results are computed again, so that a pair of the largest maps fits a worker's memory.
@@ -69,7 +71,10 @@ def shared(function: Function) -> Function:
     @wraps(function)
     def sharing(values: Any, *arguments: Any, **named: Any) -> Any:
         if not is_frozen(values):
-            return function(frozen(values), *arguments, **named)
+            values = frozen(values)
+            if values.ndim == 2 and values.shape[0] == values.shape[1] > 0:
+                refuse_contacts(values)
+            return function(values, *arguments, **named)
         chosen = defaults | dict(zip(defaults, arguments, strict=False)) | named
         key = (function, *chosen.values())
         return derive(values, key, lambda: function(values, *arguments, **named))

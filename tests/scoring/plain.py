@@ -45,7 +45,7 @@ def scc(x, y):
         a, b = both(np.diagonal(x, d), np.diagonal(y, d))
         used = (a != 0) | (b != 0)
         a, b = a[used], b[used]
-        if len(a) >= 2:
+        if len(a) >= 2 and max(np.ptp(a), np.ptp(b)) >= 1e-12:
             varies = min(np.ptp(a), np.ptp(b)) >= 1e-12
             correlations.append(np.corrcoef(a, b)[0, 1] if varies else 0)
             weights.append(len(a) + 1)
