@@ -20,6 +20,7 @@ RESAMPLES = 400
 FEWEST_BLOCKS = 5
 _AMPLE_BLOCKS = 30
 _MOST_BLOCKS = 20_000
+_RUNS = 64
 _ASSUMED_WINDOW_BP = 1_000_000
 _WEIGHTS_AT_ONCE = 16_000  # few enough that the work on them stays in the processor's cache
 
@@ -54,7 +55,31 @@ class Blocks:
                 statistic(drawn.take(self.of_pair, axis=1))
                 for drawn in np.array_split(_draws(self.total), chunks)
             ]
-        return _central(np.concatenate(resampled))
+        return central(np.concatenate(resampled))
+
+    def resampled_medians(self, values: Floats) -> Floats:
+        """The median of the pairs' values in each resample; NaN in one that draws none of them.
+
+        A resample never reorders the values, so they are sorted once and cut into runs. The run
+        that holds a resample's middle is found first, and then the value within it.
+        """
+        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        if not len(order):
+            return np.full(RESAMPLES, np.nan)
+        draws, blocks, resamples = _draws(self.total), self.of_pair[order], np.arange(RESAMPLES)
+        length = len(order) // _RUNS + 1
+        cells = blocks * _RUNS + np.arange(len(order)) // length
+        in_runs = np.bincount(cells, minlength=self.total * _RUNS).reshape(-1, _RUNS)
+        run_weights = draws @ in_runs.astype(np.float32)
+        up_to_run = run_weights.cumsum(axis=1)
+        total, middles = up_to_run[:, -1:], []
+        for place in (total + 1) // 2, total // 2 + 1:
+            run = (up_to_run >= place).argmax(axis=1)
+            members = (length * run[:, None] + np.arange(length)).clip(max=len(order) - 1)
+            before = up_to_run[resamples, run] - run_weights[resamples, run]
+            up_to = before[:, None] + draws[resamples[:, None], blocks[members]].cumsum(axis=1)
+            middles.append(values[order[members[resamples, (up_to >= place).argmax(axis=1)]]])
+        return np.where(total[:, 0] > 0, middles[0] / 2 + middles[1] / 2, np.nan)
 
 
 @lru_cache(maxsize=1)
@@ -86,7 +111,7 @@ def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
     return Blocks(of_pair, total, windows * window_bp if placed.any() else 0)
 
 
-def _central(resampled: Floats) -> tuple[Floats, Floats]:
+def central(resampled: Floats) -> tuple[Floats, Floats]:
     """The central 95% along the first axis; NaN where most resamples gave no value."""
     ordered = np.sort(resampled, axis=0)  # NaN sorts last
     defined = (~np.isnan(resampled)).sum(axis=0)

@@ -6,7 +6,8 @@ import pandas as pd
 
 from contactbench.analysis.scores import IDENTITY
 
-MOST_METHODS = 100
+MOST_TABLE_METHODS = 100
+MOST_METHODS = 128  # in a run, that many of the user's own beside the built-in ones
 _MOST_GUESSED_GROUPS = 8
 
 # The last word of a name says what the column is: `window_start` and `pos1` locate a pair, while

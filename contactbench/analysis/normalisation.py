@@ -1,12 +1,16 @@
-"""Scores against the random deletions: as multiples of their mean, and as an empirical p.
+"""Scores against the random deletions: as multiples of their mean or median, and as empirical p.
 
 Every function takes one frame and cell type.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from contactbench.analysis.bootstrap import FEWEST_BLOCKS, Floats, Weights
+from contactbench.analysis.bootstrap import FEWEST_BLOCKS, RESAMPLES, Floats, Weights, central
 from contactbench.analysis.scores import POOLED, Scores
 
 
@@ -44,8 +48,49 @@ def empirical_p(stratum: Scores) -> pd.DataFrame:
     return pd.DataFrame(p)
 
 
+def _resampled_medians(stratum: Scores, rows: NDArray[np.bool_]) -> Floats:
+    """[resample, method], or NaN if the pairs lie in too few blocks for an interval."""
+    values, blocks = stratum.values.to_numpy()[rows], stratum.blocks[rows]
+    if blocks.occupied < FEWEST_BLOCKS:
+        return np.full((RESAMPLES, values.shape[1]), np.nan)
+    return np.column_stack([blocks.resampled_medians(scores) for scores in values.T])
+
+
+def _outscores(values: pd.DataFrame, deletions: pd.DataFrame) -> list[float]:
+    """For each method, the chance that a pair outscores a random deletion; a tie counts half."""
+    chances = []
+    for scores, null in zip(values.to_numpy().T, deletions.to_numpy().T, strict=True):
+        scores, null = scores[~np.isnan(scores)], np.sort(null[~np.isnan(null)])
+        wins = (null.searchsorted(scores, "left") + null.searchsorted(scores, "right")) / 2
+        chances.append(wins.mean() / len(null) if len(scores) and len(null) else np.nan)
+    return chances
+
+
+def _typical(stratum: Scores, groups: list[NDArray[np.bool_]]) -> Iterator[dict[str, Any]]:
+    """Each group against the random deletions, in ways that a few pairs cannot carry."""
+    deletions = stratum.values[stratum.in_baseline]
+    divisor = deletions.median().where(lambda median: median > 0)
+    resampled_divisors = _resampled_medians(stratum, stratum.in_baseline)
+    for rows in groups:
+        values = stratum.values[rows]
+        low = high = np.full(len(divisor), np.nan)
+        if divisor.notna().any():
+            with np.errstate(all="ignore"):
+                ratios = _resampled_medians(stratum, rows) / resampled_divisors.clip(0)
+            low, high = np.where(divisor.isna(), np.nan, central(ratios))
+        yield {
+            "median_ratio": values.median() / divisor,
+            "median_ratio_low": low,
+            "median_ratio_high": high,
+            "outscores_deletion": _outscores(values, deletions),
+        }
+
+
 def summary(stratum: Scores) -> pd.DataFrame:
-    """Each method's scores, pooled and per kind: their mean, raw and normalised, with intervals."""
+    """Each method's median and mean, pooled and per kind: raw, and against the random deletions.
+
+    Scores have long tails, so `largest_pair_share` says how much of a mean is one pair's.
+    """
     kinds = [POOLED, *stratum.kinds]
     groups = [*map(stratum.rows_of, kinds), stratum.in_baseline]
     totals = stratum.values.fillna(0).to_numpy()
@@ -63,7 +108,7 @@ def summary(stratum: Scores) -> pd.DataFrame:
     ends[:, 1, :, divisor.isna()] = np.nan
     if stratum.blocks[stratum.in_baseline].occupied < FEWEST_BLOCKS:
         ends[:, 1] = np.nan
-    tables = []
+    tables, typical = [], list(_typical(stratum, groups[:-1]))
     for k, (kind, rows) in enumerate(zip(kinds, groups, strict=False)):
         values, n_blocks = stratum.values[rows], stratum.blocks[rows].occupied
         low, high = ends[:, :, k] if n_blocks >= FEWEST_BLOCKS else np.nan * ends[:, :, k]
@@ -73,12 +118,14 @@ def summary(stratum: Scores) -> pd.DataFrame:
             "n_pairs": values.count(),
             "n_blocks": n_blocks,
             "median": values.median(),
+            **typical[k],
             "mean": values.mean(),
             "mean_low": low[0],
             "mean_high": high[0],
             "normalised_mean": values.mean() / divisor,
             "normalised_mean_low": low[1],
             "normalised_mean_high": high[1],
+            "largest_pair_share": values.abs().max() / values.abs().sum(),
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)

@@ -83,10 +83,13 @@ def _means(results: Results, stratum: Scores) -> Rows:
     methods = [name for name in _METHODS if name in stratum.methods]
     if not set(_R_SQUARED) <= set(stratum.kinds) or not methods:
         return
-    insertion, deletion, random = (table.loc[kind].loc[methods, "mean"] for kind in _R_SQUARED)
+    # By ranks, since a mean can be one pair's and the median of `loops` or `tads` is often 0.
+    insertion, deletion, random = (
+        table.loc[kind].loc[methods, "outscores_deletion"] for kind in _R_SQUARED
+    )
     ordered = (insertion > deletion) & (deletion > random)
     claim = _claim(
-        "order of mean disruption",
+        "order of disruption, by the chance of outscoring a random deletion",
         " > ".join(_R_SQUARED),
         ordered.all(),
         f"holds for {ordered.sum()} of the paper's {len(methods)} scores",
@@ -94,21 +97,24 @@ def _means(results: Results, stratum: Scores) -> Rows:
     )
     yield claim | ({"agrees": "partly"} if 0 < ordered.sum() < len(methods) else {})
     for kind in list(_R_SQUARED)[:2] if "mse" in methods else ():
-        estimate = _estimate(table.loc[kind, "mse"], "normalised_mean")
+        estimate = _estimate(table.loc[kind, "mse"], "median_ratio")
         if not np.isnan(low := estimate["value_low"]):
             agrees = "yes" if low > 1 else "no, lower" if estimate["value_high"] < 1 else "unclear"
             estimate["agrees"] = agrees
-        yield {"result": f"normalised mean mse, {kind}", "paper": "above 1", **estimate}
+        result = f"median mse over the random deletions' median, {kind}"
+        yield {"result": result, "paper": "above 1, by means", **estimate}
 
 
 def _clustering(results: Results, stratum: Scores) -> Rows:
     methods = [name for name in _METHODS if name in stratum.methods]
+    if len(methods) < 3:
+        return
     matrix = square(part(results.statistics.concordance, stratum), "spearman").loc[methods, methods]
     matrix = matrix.mask(np.eye(len(methods), dtype=bool))
     by_mse = [name for name in methods if name.endswith("mse")]
     by_correlation = [name for name in methods if name not in by_mse + _FEATURES]
     within_mse, within_correlation, between = (
-        matrix.loc[rows, columns].astype(float).mean(axis=None)
+        pd.Series(matrix.loc[rows, columns].to_numpy(float).ravel()).mean()
         for rows, columns in ((by_mse,) * 2, (by_correlation,) * 2, (by_mse, by_correlation))
     )
     if not np.isnan([within_mse, within_correlation, between]).any():
@@ -145,7 +151,8 @@ def paper_section(results: Results) -> Section | None:
     tables, findings = [], []
     for stratum in results.strata:
         rows = [row for some in (_overlaps, _means, _clustering) for row in some(results, stratum)]
-        table = pd.DataFrame(rows, columns=_COLUMNS).fillna({"agrees": "", "note": ""})
+        table = pd.DataFrame(rows, columns=_COLUMNS).astype({"agrees": object, "note": object})
+        table = table.fillna({"agrees": "", "note": ""})
         tables.append(labelled(table.rename(columns=_as_printed), stratum))
         judged = table["agrees"][table["agrees"] != ""]
         if stratum.stratum["frame"] == "shifted" and len(judged):

@@ -99,6 +99,7 @@ def report(
     environment.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
     paragraph, references = contents.methods(scores, provenance)
     return environment.from_string(template).render(
+        notice=provenance.get("notice"),
         overview=contents.overview(scores, provenance),
         counts=Table("", contents.counts(scores)),
         cautions=contents.cautions(scores),

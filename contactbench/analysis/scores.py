@@ -1,7 +1,7 @@
 """The score table as the analyses see it: labels, scores and statistics, split by frame."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +46,9 @@ class Scores:
     def __getitem__(self, rows: Any) -> "Scores":
         labels, groups, values = self.labels.loc[rows], self.groups.loc[rows], self.values.loc[rows]
         return Scores(labels, groups, values, self.statistics.loc[rows], self.about)
+
+    def first_methods(self, most: int) -> "Scores":
+        return replace(self, values=self.values.iloc[:, :most])
 
     @cached_property
     def strata(self) -> list["Scores"]:

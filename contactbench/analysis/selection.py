@@ -69,7 +69,7 @@ def cluster_pairs(stratum: Scores) -> Clusters:
     relative = normalised(stratum)
     if not (by_deletions := bool(relative.notna().any(axis=None))):
         relative = stratum.values / stratum.values.abs().mean()
-    profiles = np.sign(relative) * np.log2(1 + relative.abs())
+    profiles = np.sign(relative) * np.log2(1 + relative.abs().clip(upper=np.finfo(float).max))
     points = profiles.fillna(profiles.median()).fillna(0).to_numpy()
     sample = np.sort(np.random.default_rng(0).permutation(len(points))[:_CLUSTERED_SAMPLE])
     sampled = np.ones(1, int)

@@ -336,7 +336,7 @@ class Page:
 def footer(provenance: Mapping[str, Any]) -> str:
     """The line that names the model and genome on every figure."""
     model, genome = (provenance.get(key) or "not stated" for key in ("model", "genome"))
-    table = f" Table: {shorten(provenance['table'], 60)}." if "table" in provenance else ""
+    table = f" Table: {shorten(str(provenance['table']), 60)}." if "table" in provenance else ""
     return f"Model: {shorten(str(model), 90)}. Genome: {shorten(str(genome), 70)}.{table}"
 
 

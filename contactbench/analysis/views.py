@@ -41,6 +41,15 @@ class Detail:
     score: float
     values: NDArray[Any]
 
+    @property
+    def is_well_formed(self) -> bool:
+        if self.values.ndim != 2 or self.varied not in ({}, *SWEEPS.get(self.method, ())):
+            return False
+        if self.method not in CALL_METHODS:
+            return self.method in TRACK_METHODS and len(self.values) == 2
+        is_calls = self.values.dtype.kind == "i" and self.values.shape[1] == 4
+        return is_calls and bool(np.isin(self.values[:, [0, 3]], [0, 1]).all())
+
 
 @dataclass(frozen=True, eq=False)
 class View:

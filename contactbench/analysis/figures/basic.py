@@ -21,15 +21,20 @@ _SIDE, _STEP = 2.15, 3.05
 _AXIS_NAMES = {"spearman": "1 - Spearman's correlation", "pearson": "1 - Pearson's correlation"}
 
 
+def _with_mse(results: Results, stratum: Scores, kind: str, method: str) -> pd.Series:
+    rows = part(results.statistics.concordance, stratum, kind)
+    return rows[(rows["method"] == "mse") & (rows["other"] == method)].iloc[0]
+
+
 def r_squared(results: Results, stratum: Scores, kind: str, method: str) -> dict[str, Any]:
     """Of a method with MSE: the square of Pearson's r, with its interval."""
-    rows = part(results.statistics.concordance, stratum, kind)
-    row = rows[(rows["method"] == "mse") & (rows["other"] == method)].iloc[0]
+    row = _with_mse(results, stratum, kind, method)
     low, high = sorted([row["pearson_low"] ** 2, row["pearson_high"] ** 2])
     return {
         "value": row["pearson"] ** 2,
         "value_low": 0.0 if row["pearson_low"] < 0 < row["pearson_high"] else low,
         "value_high": high,
+        "by_rank": row["spearman"] ** 2,
         "n_pairs": row["n_pairs"],
     }
 
@@ -61,7 +66,8 @@ def _draw(title: str, rows: list[_Row], colours: dict[str, str]) -> Page:
             points = draw_points(ax, row.values["mse"], row.values[method], row.kinds, colours, log)
             ax.set(xlabel="MSE", ylabel=_AXIS_NAMES.get(method, method))
             fitted = "is undefined" if pd.isna(fit["value"]) else f"= {with_interval(fit, 'value')}"
-            heading = f"{row.name}, {count(int(fit['n_pairs']), 'pair')}\nr² {fitted}"
+            ranks = "" if pd.isna(fit["by_rank"]) else f"; of ranks, {fit['by_rank']:.2f}"
+            heading = f"{row.name}, {count(int(fit['n_pairs']), 'pair')}\nr² {fitted}{ranks}"
             page.text(left, top + 0.27, heading, va="bottom")
             for letter, pair in row.marked.items() if row.tiles and k == 0 else ():
                 place = points.at[pair, "x"], points.at[pair, "y"]
@@ -95,7 +101,8 @@ def _plot(results: Results, selection: Selection) -> Plot:
         results.file_name("mse_vs_correlation", stratum),
         partial(_draw, title, rows, results.kind_colours),
         pair_rows(stratum, values.index, values, shown_as),
-        f"A point for each pair, {stratum.name}. r² is of the raw scores, whatever the axes."
+        f"A point for each pair, {stratum.name}. r² is of the raw scores, whatever the axes, so "
+        "a few high pairs can set it; that of ranks is beside it."
         + (" Letters mark the corners, by rank." if any(row.tiles for row in rows) else ""),
     )
 
@@ -105,10 +112,11 @@ def basic_section(results: Results) -> Section | None:
     findings = []
     for stratum in results.headline_strata:
         for method in correlation_methods(stratum)[:1]:
-            if pd.notna((fit := r_squared(results, stratum, POOLED, method))["value"]):
+            # By ranks, since r² of such long-tailed scores can be the work of one pair.
+            if pd.notna((row := _with_mse(results, stratum, POOLED, method))["spearman"]):
                 sentence = (
-                    f"mse and {method} share {with_interval(fit, 'value', '.0%')} of their "
-                    "variance."
+                    f"the rankings by mse and by {method} correlate "
+                    f"{with_interval(row, 'spearman')}."
                 )
                 findings.append(finding(stratum, sentence))
     caption = (

@@ -18,7 +18,8 @@ from contactbench.analysis.style import SMALL_PT, Page, shorten
 
 _BINS = 40
 _ROW, _PLOT_WIDTH = 0.5, 3.6
-_NORMALISED = ["normalised_mean", "normalised_mean_low", "normalised_mean_high"]
+_RATIOS = ["median_ratio", "median_ratio_low", "median_ratio_high", "normalised_mean"]
+_FEWEST_FOR_A_FINDING = 5
 
 
 def histograms(stratum: Scores, kinds: pd.Series) -> pd.DataFrame:
@@ -43,6 +44,7 @@ def histograms(stratum: Scores, kinds: pd.Series) -> pd.DataFrame:
             "from": np.tile([min(0, low), *edges[:-1]], len(names)),
             "to": np.tile(edges, len(names)),
             "n_pairs": n_pairs,
+            "kind_median": scores.groupby(codes).median().to_numpy().repeat(_BINS + 1),
             "kind_mean": scores.groupby(codes).mean().to_numpy().repeat(_BINS + 1),
         }
         tables.append(pd.DataFrame(columns))
@@ -68,9 +70,9 @@ def _draw_histogram(
     fills = [f"{colour}30" for colour in paints]
     bars = PolyCollection(outlines, facecolors=fills, edgecolors=paints, linewidths=0.7)
     page.canvas.add_collection(bars, autolim=False)
-    at_mean = np.interp(of_kind["kind_mean"], edges, xs)
-    means = [[(x, floor), (x, floor - _ROW + 0.17)] for x in at_mean]
-    dashed = LineCollection(means, colors=paints, linewidths=0.9, linestyles="dotted")
+    at_median = np.interp(of_kind["kind_median"], edges, xs)
+    medians = [[(x, floor), (x, floor - _ROW + 0.17)] for x in at_median]
+    dashed = LineCollection(medians, colors=paints, linewidths=0.9, linestyles="dotted")
     page.canvas.add_collection(dashed, autolim=False)
     page.rule((left, floor), (start + width, floor))
     for k in (0, _BINS // 2, _BINS):
@@ -118,53 +120,68 @@ def _draw_distributions(
     return page
 
 
-def _draw_means(
+def _draw_ratios(
     panels: dict[str, pd.DataFrame], colours: dict[str, str], kind_colours: dict[str, str]
 ) -> Page:
     methods, names, row = list(colours), style.label_width(colours) + 0.35, 0.26
     height = row * len(methods)
-    page, corners = _panel_page("Mean score against random deletions", len(panels), names, height)
+    page, corners = _panel_page("Scores against random deletions", len(panels), names, height)
     for (left, top), (title, table) in zip(corners, panels.items(), strict=True):
         page.text(left, top - 0.13, title)
         if left == names:
             draw_method_rows(page, left, top, row, methods, colours)
         ax = page.axes(left, top, _PLOT_WIDTH, height)
         kinds = [kind for kind in kind_colours if kind in set(table["kind"])]
-        # An interval has no upper end if a resample's deletions can all score 0.
-        edge = 1.5 * table[_NORMALISED].replace(np.inf, np.nan).max(axis=None)
-        for empty in np.flatnonzero(table[table["kind"] == POOLED]["normalised_mean"].isna()):
-            y = top + row * (empty + 0.5)
-            page.text(left + _PLOT_WIDTH, y, "cannot be normalised", size=7, ha="right")
+        # An interval has no upper end if a resample's deletions can have a median of 0.
+        ratios = table[_RATIOS].replace([np.inf, -np.inf], np.nan)
+        edge = 1.5 * np.fmax(ratios.max(axis=None), 1)
+        for place, pooled in enumerate(table[table["kind"] == POOLED].itertuples()):
+            if np.isnan(pooled.median_ratio):
+                note = "cannot be normalised" if np.isnan(pooled.normalised_mean) else "mean only"
+                page.text(left + _PLOT_WIDTH, top + row * (place + 0.5), note, size=7, ha="right")
         for k, kind in enumerate(kinds):
-            mean, low, high = table[table["kind"] == kind][_NORMALISED].to_numpy().T
-            y = np.arange(len(methods)) + 0.7 * ((k + 0.5) / len(kinds) - 0.5)
-            ax.hlines(y, low, np.minimum(high, edge), color=kind_colours[kind])
-            ax.scatter(mean, y, s=14, color=kind_colours[kind], linewidths=0)
+            median, low, high, mean = table[table["kind"] == kind][_RATIOS].to_numpy().T
+            y, ink = (
+                np.arange(len(methods)) + 0.7 * ((k + 0.5) / len(kinds) - 0.5),
+                kind_colours[kind],
+            )
+            ax.hlines(y, low, np.minimum(high, edge), color=ink)
+            ax.scatter(median, y, s=16, color=ink, linewidths=0)
+            ax.scatter(mean, y, s=9, color=ink, marker="x", linewidths=0.5)
         for k in range(0, len(methods), 2):
             ax.axhspan(k - 0.5, k + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
         ax.axvline(1, color=style.GREY, linewidth=0.6, zorder=0.5)
-        means = table["normalised_mean"].dropna()
-        if len(means) and means.min() >= 0 and means.max() > 10:
-            ax.set_xlim(min(means[means > 0].min(), 1) / 3, edge)
+        drawn = ratios[["median_ratio", "normalised_mean"]].stack().dropna()
+        if len(drawn) and drawn.min() >= 0 and drawn.max() > 10:
+            ax.set_xlim(min(drawn[drawn > 0].min(), 1) / 3, edge)
             style.log_scale(ax, "x")
-        ax.set(ylim=(len(methods) - 0.5, -0.5), yticks=[], xlabel="mean / mean of random deletions")
+        ax.set(ylim=(len(methods) - 0.5, -0.5), yticks=[])
+        ax.set_xlabel(
+            "multiple of the random deletions' median (●) or mean (\N{MULTIPLICATION SIGN})"
+        )
     page.legend(names, page.height - 0.3, kind_colours)
     return page
 
 
 def _kinds_in_order(results: Results, stratum: Scores) -> list[str]:
-    rows = part(results.statistics.summary, stratum, None).dropna(subset="normalised_mean")
+    """By medians or, where the random deletions' is 0, by ranks: a mean can be one pair's."""
+    rows = part(results.statistics.summary, stratum, None).dropna(subset="outscores_deletion")
+    n_deletions = rows["method"].map(stratum.values[stratum.in_baseline].count())
+    rows = rows[np.minimum(rows["n_pairs"], n_deletions) >= _FEWEST_FOR_A_FINDING]
     rows = rows[~rows["kind"].isin([POOLED, BASELINE_KIND])]
     if rows.empty:
         return []
     method = "mse" if "mse" in set(rows["method"]) else rows["method"].iloc[0]
-    rows = rows[rows["method"] == method].nlargest(3, "normalised_mean")
-    parts = [f"{r['kind']} {with_interval(r, 'normalised_mean')}" for _, r in rows.iterrows()]
-    return [
-        finding(
-            stratum, f"mean {method}, as a multiple of a random deletion's: {'; '.join(parts)}."
-        )
-    ]
+    rows = rows[rows["method"] == method]
+    if rows["median_ratio"].notna().all():
+        lead = f"median {method}, as a multiple of the random deletions' median"
+        highest = rows.nlargest(3, "median_ratio").iterrows()
+        parts = [f"{row['kind']} {with_interval(row, 'median_ratio')}" for _, row in highest]
+    else:
+        lead = f"the chance that {method} is higher than a random deletion's, ties counting half"
+        highest = rows.nlargest(3, "outscores_deletion").iterrows()
+        parts = [f"{row['kind']} {row['outscores_deletion']:.0%}" for _, row in highest]
+    return [finding(stratum, f"{lead}: {'; '.join(parts)}.")]
 
 
 def distribution_section(results: Results) -> Section:
@@ -180,7 +197,7 @@ def distribution_section(results: Results) -> Section:
             partial(_draw_distributions, binned, results.colours, results.kind_colours),
             pd.concat(binned.values()),
             "Each method on its own scale. Height is the square root of the share of a kind's "
-            "pairs, so that rare high scores show; dotted lines are the means.",
+            "pairs, so that rare high scores show; dotted lines are the medians.",
         )
     ]
     unusable = tables.baselines[tables.baselines["reason"] != ""]
@@ -188,8 +205,12 @@ def distribution_section(results: Results) -> Section:
     caption += "mean over the random deletions, and as an empirical p against them."
     if len(unusable) < len(tables.baselines):
         means = {t: part(tables.summary, s, None) for t, s in zip(titles, strata, strict=False)}
-        draw = partial(_draw_means, means, results.colours, results.kind_colours)
-        about = "Each kind's mean normalised score, with its interval. 1 is a random deletion."
+        draw = partial(_draw_ratios, means, results.colours, results.kind_colours)
+        about = (
+            "Dots are each kind's median over that of the random deletions, with its interval. "
+            "Crosses are the same for means, as published; one far from its dot is the work of a "
+            "few pairs."
+        )
         figures.append(Plot("normalised_means", draw, tables.summary, about))
     if not (has_deletions := results.scores.in_baseline.any()):
         caption = "There are no random deletions to normalise by, so scores are given raw."

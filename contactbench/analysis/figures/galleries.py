@@ -149,7 +149,8 @@ def top_pairs_section(results: Results) -> Section:
         consensus = mean_percentile(stratum).rename("mean_percentile")
         columns = (consensus, stratum.values, stratum.statistics, labels.filter(_PLACE_COLUMNS))
         tables.append(pair_rows(stratum, selection.top, *columns))
-        if stratum in results.headline_strata and len(selection.top) > 3:
+        stand_out = len(selection.top) > 3 and consensus[selection.top[2:4]].nunique() == 2
+        if stratum in results.headline_strata and stand_out:
             names = [shorten(name, 60) for name in tables[-1]["id"][:3]]
             findings.append(finding(stratum, f"the most disrupted pairs are {listed(names)}."))
         views += [results.views.get(stratum.key(row)) for row in selection.top]

@@ -24,7 +24,11 @@ def mutagenesis_section(results: Results) -> Section | None:
         figures.append(Plot(results.file_name("mutagenesis", stratum), draw, tiles))
         method = stratum.values.count().idxmax()
         top = tiles.loc[tiles[method].idxmax(), "id"]
-        findings.append(finding(stratum, f"the tile with the highest {method} is {top}."))
+        if (n_tied := (tiles[method] == tiles[method].max()).sum()) == 1:
+            sentence = f"the tile with the highest {method} is {top}."
+        else:
+            sentence = f"no tile stands out by {method}: {n_tied:,} tie for the highest score."
+        findings.append(finding(stratum, sentence))
     caption = "Each tile is edited alone, in one window, and scored against the same reference."
     return Section("Mutagenesis", caption, figures, findings=findings)
 

@@ -46,6 +46,11 @@ def _fit(results: Results, stratum: Scores, kind: str) -> _Fit:
     return _Fit(name, variance, wide.reindex(columns=_FIRST))
 
 
+def _first_share_of_ranks(stratum: Scores, methods: list[str]) -> float:
+    ranks = stratum.values[methods].dropna().rank()
+    return float(np.linalg.eigvalsh(np.corrcoef(ranks.T))[-1] / len(methods))
+
+
 def _draw_loadings(ax: Axes, fit: _Fit, colours: dict[str, str], height: float) -> None:
     """Names stand in a column beside the plot, in the order of their points, so none overlap."""
     points = fit.loadings.sort_values("PC2")
@@ -144,7 +149,9 @@ def pca_section(results: Results) -> Section:
             sentence = (
                 "one principal component holds "
                 f"{with_interval(first, 'variance_explained', '.0%')} of the variance of "
-                f"{first['n_methods']} methods, and the next {second['variance_explained']:.0%}."
+                f"{first['n_methods']} methods, and the next {second['variance_explained']:.0%}. "
+                "With ranks in place of scores, which no single pair can sway, the first holds "
+                f"{_first_share_of_ranks(stratum, list(fit.loadings.index)):.0%}."
             )
             findings.append(finding(stratum, sentence))
         of_methods = part(tables.pca_loadings, stratum).pivot(

@@ -44,12 +44,20 @@ class Pictures:
     span: Span
 
 
+def capped_mean(values: pd.DataFrame) -> pd.Series:
+    """Each column's mean with its top tenth lowered to the rest's highest value.
+
+    A few pairs can carry a plain mean, and the median of a score that counts calls is often 0.
+    """
+    return values.clip(upper=values.quantile(0.9, interpolation="lower"), axis=1).mean()
+
+
 def curves(evaluation: Evaluation, scores: Scores | None = None) -> pd.DataFrame:
     """A row for each method and step: its `score`, and that on three scales.
 
-    `relative` is in units of the method's mean over the strong sites' edits, `of_largest` of its
-    largest response to any distortion, and `normalised`, as in the paper, of its mean over the
-    run's random deletions in the shifted frame.
+    `relative` is in units of the method's capped mean over the strong sites' edits, `of_largest`
+    of its largest response to any distortion, and `normalised`, as in the paper, of its mean over
+    the run's random deletions in the shifted frame.
     """
     steps = evaluation.pairs[evaluation.pairs["task"] == "distortion"]
     values = evaluation.values.loc[steps.index, evaluation.methods]
@@ -57,7 +65,7 @@ def curves(evaluation: Evaluation, scores: Scores | None = None) -> pd.DataFrame
     shifted = [s for s in (scores.strata if scores else ()) if s.stratum["frame"] == "shifted"]
     units = {
         "score": pd.Series(1.0, values.columns),
-        "relative": evaluation.values.loc[edits.index].mean(),
+        "relative": capped_mean(evaluation.values.loc[edits.index]),
         "of_largest": values.abs().max(),
         "normalised": baselines(shifted[0])["mean"] if shifted else pd.Series(dtype=float),
     }
@@ -72,8 +80,7 @@ def curves(evaluation: Evaluation, scores: Scores | None = None) -> pd.DataFrame
 def strongest(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """Method by distortion: the rise from no distortion to the last tenth of the steps.
 
-    Those are averaged because calls come and go. A score need not start at 0: `scc` does not on a
-    map with flat diagonals.
+    Those are averaged because calls come and go. A plug-in's score need not start at 0.
     """
     start = table[table["step"] == 0].set_index(["method", "distortion"])[column].fillna(0)
     late = table[table["step"] >= 0.9 * table["step"].max()]
@@ -118,7 +125,7 @@ def _draw_overview(table: pd.DataFrame, pictures: Pictures, colours: dict[str, s
         ax.axhline(1, color=style.GREY, lw=0.6, ls=":")
         _draw_lines(ax, rows, "relative", colours)
         ax.tick_params(labelleft=k == 1)
-        ax.set_ylabel("score / mean of strong sites' edits" * (k == 1))
+        ax.set_ylabel("score / capped mean of strong sites" * (k == 1))
     page.legend(left, 4.45, colours)
     return page
 
@@ -192,8 +199,8 @@ def distortion_section(
         partial(_draw_overview, table, pictures, colours),
         table[[*labels, "relative", "normalised"]],
         "Each distortion at its strongest, and every score on the way there. At the dotted line, "
-        f"a score is as large as its mean over the strong sites' edits; below {_LOWEST:g} of that, "
-        "it is not drawn."
+        "a score is as large as its mean over the strong sites' edits, with their top tenth "
+        f"capped; below {_LOWEST:g} of that, it is not drawn."
         + f" Without a positive mean, and so left out: {listed(unscaled)}."
         * bool(unscaled),
     )

@@ -104,7 +104,8 @@ def strengths_section(
     table = strengths(evaluation, curves)
     caption = (
         "Ticks are strengths and crosses weaknesses, two for a marked one. Times a site: the score "
-        "of the full distortion, over the mean score of the strong sites' edits."
+        "of the full distortion, over the mean score of the strong sites' edits, with their top "
+        "tenth capped."
     )
     return Section(
         "Strengths and weaknesses",
