@@ -78,7 +78,8 @@ class Genome:
         matched = match_chromosomes(chroms, self.lengths)
         if unknown := [chrom for chrom in chroms if chrom not in matched]:
             raise InputError(f"the genome has no chromosome {unknown[0]!r}; it has {self.listing}.")
-        return [chrom for chrom in self.lengths if chrom in matched.values()]
+        chosen = set(matched.values())
+        return [chrom for chrom in self.lengths if chrom in chosen]
 
     @property
     def listing(self) -> str:
