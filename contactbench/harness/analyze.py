@@ -1,12 +1,13 @@
 """The analyze stage: from scores to tables/, figures/ and report.html."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from contactbench.analysis import contents, style
+from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.missing import missing_section
 from contactbench.analysis.report import report
 from contactbench.analysis.results import Results
@@ -15,10 +16,12 @@ from contactbench.analysis.sections import Plot, Section, Table
 from contactbench.analysis.selection import select
 from contactbench.analysis.statistics import statistics
 from contactbench.errors import InputError
-from contactbench.harness.analyze_input import bare_scores, run_scores
+from contactbench.harness import ownership
+from contactbench.harness.analyze_input import bare_scores, require_few_enough, run_scores
+from contactbench.harness.analyze_records import checked_table, damaged
 from contactbench.harness.console import progress
 from contactbench.harness.evaluate_report import task_sections
-from contactbench.harness.files import atomic, read_written_table, write_table
+from contactbench.harness.files import atomic, write_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.showcase import views_for
@@ -26,8 +29,6 @@ from contactbench.harness.store import ROW_KEY
 from contactbench.harness.workers import Workers
 
 Preview = tuple[bytes, tuple[int, int]]
-
-_FIGURE_FILES = ("png", "pdf", "tsv")
 
 
 def analyze(
@@ -59,6 +60,7 @@ def analyze(
     if run and (path.is_dir() or (path == run.scores and run.manifest.exists())):
         provenance = dict(run.record().get("provenance", {}))
         table = run_scores(run, scores, group_by)
+        require_few_enough(table.methods, run.path, MOST_METHODS)
         provenance["score_settings"] = read_manifest(run)["score_settings"]
         provenance["grouped_by"] = group_by if isinstance(group_by, str) else ", ".join(group_by)
     elif out is None:
@@ -67,15 +69,19 @@ def analyze(
         table, groups = bare_scores(path, scores, group_by)
         run, provenance = None, {"table": path.name, "grouped_by": ", ".join(groups)}
     target = run if run and out is None else RunFolder(Path(out or ""))
+    inputs = [run.scores, run.manifest, run.missing] if run else [path]
     with target.lock():
+        ownership.require_free(target, [target.report], inputs)
         if not (run and run.path.resolve() == target.path.resolve()):
             _claim(target, run.path if run else path)
-        _write(target, table, provenance, _sections(run, table, provenance, workers), workers)
+        sections = _sections(run, table, provenance, workers)
+        _take_files(target, sections, inputs)
+        _write(target, table, provenance, sections, workers)
     return target.report
 
 
 def _claim(target: RunFolder, source: Path) -> None:
-    if target.record_file.exists() and "analysed" not in target.record().get("identity", {}):
+    if target.has_record and "analysed" not in target.record().get("identity", {}):
         raise InputError(
             f"{target.path} is another run's folder, and its figures will not be overwritten; "
             "choose another --out."
@@ -88,7 +94,8 @@ def _sections(
 ) -> list[Section]:
     reasons = None
     if run and run.missing.exists():
-        reasons = read_written_table(run.missing, [*ROW_KEY, "score", "status", "reason"])
+        columns = [*ROW_KEY, "score", "status", "reason"]
+        reasons = checked_table(run.missing, columns, needed=columns)
     missing = missing_section(scores, reasons)
     if not scores.strata:
         return [missing]
@@ -96,12 +103,26 @@ def _sections(
     views = views_for(run, selections) if run else {}
     tables = statistics(scores, partial(_in_order, workers))
     results = Results(scores, tables, selections, views, provenance)
-    return [*contents.sections(results, task_sections(run, scores)), missing]
+    return [*contents.sections(results, _task_sections(run, scores)), missing]
+
+
+def _task_sections(run: RunFolder | None, scores: Scores) -> list[Section]:
+    try:
+        return task_sections(run, scores)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        assert run is not None  # without a run there is no evaluation to read
+        raise damaged(run.evaluation, f"its files do not fit together: {error!r:.100}") from error
 
 
 def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
     results = {id(job): result for job, result in workers.map(function, jobs)}
     return [results[id(job)] for job in jobs]
+
+
+def plot_files(stem: Path) -> list[Path]:
+    return [Path(f"{stem}.{suffix}") for suffix in ("png", "pdf", "tsv")]
 
 
 def save_plot(stem: Path, plot: Plot, footer: str) -> Preview:
@@ -121,12 +142,29 @@ def _save(folder: RunFolder, footer: str, item: Plot | Table) -> Preview | None:
     return None
 
 
-def _files(items: Sequence[Plot | Table]) -> Iterator[str]:
-    for item in items:
-        if isinstance(item, Plot):
-            yield from (f"figures/{item.name}.{suffix}" for suffix in _FIGURE_FILES)
-        else:
-            yield f"tables/{item.name}.tsv"
+def _take_files(folder: RunFolder, sections: Sequence[Section], inputs: Sequence[Path]) -> None:
+    """Reserve this analysis's files, and remove an earlier one's, which would mislead."""
+    files = []
+    for section in sections:
+        for plot in section.figures:
+            files += plot_files(folder.figures / plot.name)
+        files += [folder.tables / f"{table.name}.tsv" for table in section.tables]
+    names = [file.relative_to(folder.path).as_posix() for file in files]
+    earlier = folder.record().get("analysis_files", [])
+    if not isinstance(earlier, list):
+        raise damaged(folder.record_file, "analysis_files is not a list")
+    listed = [
+        file
+        for file in (*folder.figures.glob("*"), *folder.tables.glob("*"))
+        if file.relative_to(folder.path).as_posix() in earlier and not file.parent.is_symlink()
+    ]
+    stale = [file for file in listed if file not in files and file.is_file()]
+    ownership.refuse_inputs(stale, inputs)
+    ownership.reserve(folder, [*files, folder.report], inputs)
+    ownership.discard(folder, stale)
+    for file in stale:  # release 0.1.0 lists its files in run.json alone
+        file.unlink(missing_ok=True)
+    folder.update(analysis_files=names)
 
 
 def _write(
@@ -138,14 +176,6 @@ def _write(
 ) -> None:
     items: list[Plot | Table] = [plot for section in sections for plot in section.figures]
     items += [table for section in sections for table in section.tables]
-    # An earlier analysis's files would mislead beside these. Only those that it listed are removed.
-    files = list(_files(items))
-    stale = set(folder.record().get("analysis_files", [])) - set(files)
-    for file in (*folder.figures.glob("*"), *folder.tables.glob("*")):
-        if file.relative_to(folder.path).as_posix() in stale:
-            file.unlink()
-    folder.update(analysis_files=files)
-
     previews = {}
     with progress("figures and tables", len(items)) as advance:
         for item, preview in workers.map(partial(_save, folder, style.footer(provenance)), items):

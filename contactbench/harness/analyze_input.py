@@ -9,10 +9,10 @@ import pandas as pd
 from contactbench.analysis import columns
 from contactbench.analysis.scores import IDENTITY, Scores, split_columns
 from contactbench.errors import InputError
+from contactbench.harness.analyze_records import check_places, checked_manifest, checked_table
 from contactbench.harness.console import say
-from contactbench.harness.files import read_written_table
 from contactbench.harness.folder import RunFolder
-from contactbench.harness.score_columns import read_manifest
+from contactbench.harness.store import ROW_KEY
 from contactbench.maps import MAX_PAIRS
 from contactbench.perturbations.text import MISSING_CELLS, numbers, read_table
 
@@ -30,8 +30,9 @@ def run_scores(run: RunFolder, scores: Sequence[str] = (), group_by: Sequence[st
             f"{run.path} lacks {run.scores.name} or {run.manifest.name}; run `contactbench score` "
             "on it first, or give `analyze` a table of scores and --out."
         )
-    about = read_manifest(run)["columns"]
-    table = read_written_table(run.scores, [*IDENTITY, "chrom", "reason"])
+    about = checked_manifest(run)["columns"]
+    table = checked_table(run.scores, [*IDENTITY, "chrom", "reason"], needed=[*ROW_KEY, "reason"])
+    check_places(table, run.scores)
     numeric = [name for name, entry in about.items() if entry["role"] != "label"]
     if broken := [n for n in numeric if n not in table or table[n].dtype.kind not in "fiu"]:
         raise InputError(
@@ -42,7 +43,7 @@ def run_scores(run: RunFolder, scores: Sequence[str] = (), group_by: Sequence[st
     methods = methods or [name for name in numeric if about[name]["role"] == "score"]
     statistics = [name for name in numeric if name not in methods]
     groups = _named(group_by, table.columns.drop(numeric), "--group-by")
-    return split_columns(table, _within_limit(methods, run.scores), statistics, about, groups)
+    return split_columns(table, methods, statistics, about, groups)
 
 
 def bare_scores(
@@ -88,7 +89,7 @@ def bare_scores(
         say(f"Statistics, shown but not analysed: {', '.join(statistics)}")
     say(f"Not scores: {', '.join(labels) or 'none'}")
     table, renamed_groups = table.rename(columns=renames), [renames.get(g, g) for g in groups]
-    methods = _within_limit(methods, path)
+    require_few_enough(methods, path, columns.MOST_TABLE_METHODS)
     read = split_columns(table, methods, statistics, group_by=renamed_groups)
     sizes = ", ".join(f"{n:,} {kind!r}" for kind, n in read.groups.value_counts()[:12].items())
     grouping = f"{', '.join(groups)} ({sizes})" if groups else "nothing"
@@ -114,10 +115,10 @@ def _named(given: Sequence[str], columns: Iterable[str], option: str) -> list[st
     return list(dict.fromkeys(names))
 
 
-def _within_limit(methods: list[str], path: Path) -> list[str]:
-    if len(methods) > columns.MOST_METHODS:
+def require_few_enough(methods: Sequence[str], source: Path, most: int) -> None:
+    if len(methods) > most:
         raise InputError(
-            f"{path} has {len(methods):,} scores, and at most {columns.MOST_METHODS} can be "
-            "analysed together; choose some with --scores."
+            f"{source} has {len(methods):,} scores, and one report can compare at most "
+            f"{most}; give it to `contactbench analyze` with --scores and the "
+            "names of some."
         )
-    return methods

@@ -4,15 +4,21 @@ import difflib
 import re
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from contactbench.analysis import style
+from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.figures.pair import pair_plot, shown
 from contactbench.analysis.scores import STRATUM, Scores, split_columns
 from contactbench.errors import InputError
-from contactbench.harness.analyze import save_plot
+from contactbench.harness import ownership
+from contactbench.harness.analyze import plot_files, save_plot
 from contactbench.harness.analyze_input import run_scores
+from contactbench.harness.analyze_records import checked_manifest, is_evaluation
+from contactbench.harness.evaluate_folder import EvaluationFolder
+from contactbench.harness.evaluate_report import read_evaluation
 from contactbench.harness.files import digest
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.showcase import full_views
@@ -36,13 +42,14 @@ def show(
     provenance = run.record().get("provenance", {})
     if out is not None and Path(out).suffix.lower() in (".png", ".pdf"):
         raise InputError(f"--out is {out}; it names a folder, which gets a PNG, a PDF and a table.")
-    if run.scores.exists():
-        scores = run_scores(run)
-    else:
-        with open_pairs(run.maps) as store:
-            scores = split_columns(store.table, [], [])
+    scores, settings = _scores(run)
     rows = _rows(scores, run, {"id": pair_id, "frame": frame, "cell_type": cell_type})
-    views = full_views(run, map(scores.key, rows))
+    name = _file_name([part for part in (pair_id, frame, cell_type) if part])
+    pictures = run.figures if out is None else Path(out).absolute()
+    target, stem = run.path if pictures == run.figures else pictures, pictures / name
+    inputs = [run.scores, run.maps, run.showcase]
+    ownership.require_free(target, plot_files(stem), inputs)
+    views = full_views(run, map(scores.key, rows), settings)
     if not views:
         raise InputError(
             f"{run.path} no longer has {run.maps.name}, and {pair_id!r} is not among the few pairs "
@@ -53,12 +60,28 @@ def show(
         if view := views.get(scores.key(row)):
             stratum = scores[scores.labels[STRATUM].eq(scores.labels.loc[row, STRATUM]).all(axis=1)]
             pairs.append(shown(stratum, row, view, style.shorten(stratum.name, 40)))
-    name = _file_name([part for part in (pair_id, frame, cell_type) if part])
     title = f"Pair {style.shorten(pair_id, 80)}"
-    stem = (run.figures if out is None else Path(out)) / name
     plot = pair_plot(name, title, pairs, style.method_colours(scores.methods))
+    ownership.reserve(target, plot_files(stem), inputs)
     save_plot(stem, plot, style.footer(provenance))
     return Path(f"{stem}.png")
+
+
+def _scores(run: RunFolder) -> tuple[Scores, Any]:
+    """The pairs of a run's folder or of any store's, and the score settings of their tracks."""
+    outer = RunFolder(run.path.resolve().parent)
+    of_tasks = is_evaluation(run)
+    settings = checked_manifest(outer if of_tasks else run)["score_settings"]
+    if not of_tasks and run.scores.exists() and run.manifest.exists():
+        return run_scores(run).first_methods(MOST_METHODS), settings
+    with open_pairs(run.maps) as store:
+        table, methods = store.table, []
+    if run.path.resolve() == outer.evaluation and (tasks := EvaluationFolder(outer)).has_scores:
+        evaluation = read_evaluation(tasks)
+        methods = evaluation.methods[:MOST_METHODS]
+        values = evaluation.values[methods].set_axis(evaluation.pairs["id"])
+        table = table.drop(columns=methods, errors="ignore").join(values, on="id")
+    return split_columns(table, methods, []), settings
 
 
 def _rows(scores: Scores, run: RunFolder, asked: dict[str, str | None]) -> pd.Index:

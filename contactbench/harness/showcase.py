@@ -5,37 +5,46 @@ With it, `analyze` works after the large maps.h5 is deleted.
 
 import json
 import math
+import sys
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
 
+from contactbench import maps, scoring
 from contactbench.analysis import views
+from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.scores import PairKey
 from contactbench.analysis.selection import Depth, Selection, select
 from contactbench.analysis.views import Detail, View
 from contactbench.errors import InputError
+from contactbench.harness import ownership
 from contactbench.harness.analyze_input import run_scores
-from contactbench.harness.files import atomic_hdf5
+from contactbench.harness.files import atomic_hdf5, code_version
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.store import ROW_KEY, open_pairs
 from contactbench.hdf5 import open_hdf5
-from contactbench.maps import Map, mask_jointly, pack, unpack
+from contactbench.maps import MAX_BINS, Map, mask_jointly, pack, packed_size, unpack
 
 FORMAT = "contactbench-showcase"
 FORMAT_VERSION = 1
+
+_MOST_VALUES = packed_size(MAX_BINS)
 
 Kept = dict[PairKey, tuple[Depth, View]]
 
 
 def write_showcase(folder: RunFolder) -> None:
     """Keep the pairs that the run's scores single out. Those already kept are not made again."""
-    wanted = _wanted(select(run_scores(folder)))
+    ownership.reserve(folder, [folder.showcase])
+    wanted = _wanted(select(run_scores(folder).first_methods(MOST_METHODS)))
     kept = _gather(folder, wanted)
     with atomic_hdf5(folder.showcase) as file:
         file.attrs.update(format=FORMAT, version=FORMAT_VERSION, made_from=_made_from(folder))
+        file.attrs["code_version"] = _code_version()
         for number, (key, (depth, view)) in enumerate(kept.items()):
             group = file.create_group(str(number))
             group.attrs.update(dict(zip(ROW_KEY, key, strict=True)), depth=int(depth))
@@ -47,10 +56,10 @@ def views_for(folder: RunFolder, selections: Iterable[Selection]) -> dict[PairKe
     return {key: view for key, (_, view) in _gather(folder, _wanted(selections)).items()}
 
 
-def full_views(folder: RunFolder, keys: Iterable[PairKey]) -> dict[PairKey, View]:
+def full_views(folder: RunFolder, keys: Iterable[PairKey], settings: Any) -> dict[PairKey, View]:
     """Any pairs at full precision or, without maps.h5, as the showcase has them."""
     wanted = dict.fromkeys(keys, Depth.TRACKS)
-    kept = _compute(folder, wanted) if folder.maps.exists() else _read(folder, wanted)
+    kept = _compute(folder, wanted, settings) if folder.maps.exists() else _read(folder, wanted)
     return {key: view for key, (_, view) in kept.items()}
 
 
@@ -63,6 +72,11 @@ def _made_from(folder: RunFolder) -> str:
     return json.dumps({name: manifest.get(name) for name in ("maps", "score_settings")})
 
 
+def _code_version() -> str:
+    """Of the code that makes the kept maps, tracks and calls."""
+    return code_version(scoring, views, maps, sys.modules[__name__])
+
+
 def _gather(folder: RunFolder, wanted: Mapping[PairKey, Depth]) -> Kept:
     try:
         kept = _read(folder, wanted)
@@ -71,11 +85,13 @@ def _gather(folder: RunFolder, wanted: Mapping[PairKey, Depth]) -> Kept:
             raise
         kept = {}
     lacking = {key: d for key, d in wanted.items() if key not in kept or kept[key][0] < d}
-    return kept | (_compute(folder, lacking) if lacking and folder.maps.exists() else {})
+    if lacking and folder.maps.exists():
+        kept |= _compute(folder, lacking, read_manifest(folder)["score_settings"])
+    return kept
 
 
-def _compute(folder: RunFolder, wanted: Mapping[PairKey, Depth]) -> Kept:
-    settings, kept = read_manifest(folder)["score_settings"], {}
+def _compute(folder: RunFolder, wanted: Mapping[PairKey, Depth], settings: Any) -> Kept:
+    kept = {}
     with open_pairs(folder.maps) as pairs:
         rows = {key: row for row, key in enumerate(pairs.table[ROW_KEY].itertuples(index=False))}
         for key, depth in wanted.items():
@@ -134,15 +150,32 @@ def _write_view(group: h5py.Group, view: View) -> None:
         group[str(number)] = detail.values
 
 
+def _member(group: h5py.Group, name: str) -> Any:
+    """HDF5 can point to other files, whose contents must not end up in a report."""
+    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+        raise ValueError(f"{name} is missing, or is a link")
+    member = group[name]
+    if isinstance(member, h5py.Dataset):
+        is_elsewhere = member.external or member.is_virtual
+        if is_elsewhere or member.dtype.kind not in "fi" or member.size > _MOST_VALUES:
+            raise ValueError(f"{name} is not a small array of numbers in this file")
+    return member
+
+
 def _read_view(group: h5py.Group) -> View:
+    n_bins = int(group.attrs["n_bins"])
+    if not 0 < n_bins <= views.DETAILED_BINS:
+        raise ValueError(f"a map has {n_bins} bins")
     reference, difference = (
-        unpack(stored[:].astype("f4") * float(stored.attrs["scale"]), int(group.attrs["n_bins"]))
-        for stored in (group["reference"], group["difference"])
+        unpack(stored[:].astype("f4") * float(stored.attrs["scale"]), n_bins)
+        for stored in (_member(group, "reference"), _member(group, "difference"))
     )
     details = [
-        Detail(method, varied, score, group[str(number)][:])
+        Detail(method, varied, float(score), _member(group, str(number))[:])
         for number, (method, varied, score) in enumerate(json.loads(group.attrs["details"]))
     ]
+    if not all(detail.is_well_formed for detail in details):
+        raise ValueError("a track or a list of calls is malformed")
     return View(reference, difference, tuple(details))
 
 
@@ -159,12 +192,16 @@ def _read(folder: RunFolder, wanted: Mapping[PairKey, Depth]) -> Kept:
                 )
             if file.attrs["made_from"] != _made_from(folder):
                 return {}
+            if folder.maps.exists() and file.attrs.get("code_version") != _code_version():
+                return {}
             return {
                 key: (Depth(group.attrs["depth"]), _read_view(group))
-                for group in file.values()
+                for group in map(partial(_member, file), file)
                 if (key := tuple(group.attrs[name] for name in ROW_KEY)) in wanted
             }
-    except (OSError, KeyError, RuntimeError, json.JSONDecodeError) as error:
+    except InputError:
+        raise
+    except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{folder.showcase} is damaged; restore it, or delete it to draw the figures that need "
             "no maps."

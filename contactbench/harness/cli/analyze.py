@@ -53,7 +53,7 @@ def show(
     Parameters
     ----------
     folder
-        A run folder.
+        A run folder, or any folder with a maps.h5, such as a run's evaluation/.
     pair_id
         The pair's id, as in scores.tsv.
     frame
