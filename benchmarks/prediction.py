@@ -18,8 +18,9 @@ from benchmarks.timing import DATA, Row, command, peak_memory_gb, random_genome,
 from contactbench.models.akita.cpu.engine import CpuEngine
 from contactbench.models.akita.cpu.products import as_panels, multiply
 from contactbench.models.akita.cpu.vectors import aligned
-from contactbench.models.akita.model import Akita
+from contactbench.models.akita.model import GEOMETRY, Akita
 from contactbench.models.akita.weights import read_weights
+from contactbench.models.frames import align
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome
 
@@ -129,10 +130,11 @@ def _share_of_peak() -> Iterator[Row]:
 
     engine = CpuEngine(read_weights(WEIGHTS))
     genome, windows = Genome({"c": rng.integers(4, size=2**20, dtype="u1")}), [Window("c", 0)]
-    towers = Akita(engine)._towers(genome, windows)
+    alignments = [align(windows[0], genome, GEOMETRY)]
+    towers = Akita(engine)._towers(genome, windows, alignments)
     for part, gflop, work in (
-        ("tower", TOWER_GFLOP, lambda: Akita(engine)._towers(genome, windows)),
-        ("head", HEAD_GFLOP, lambda: list(Akita(engine)._heads(windows, towers, [0]))),
+        ("tower", TOWER_GFLOP, lambda: Akita(engine)._towers(genome, windows, alignments)),
+        ("head", HEAD_GFLOP, lambda: list(Akita(engine)._heads(alignments, towers, [0]))),
     ):
         at_peak = f"its {gflop:.1f} GFLOP at the peak of {peak_gflops:.0f} GFLOP/s"
         yield Row(f"one {part}", cpu_ms(work), "CPU-ms", 1000 * gflop / peak_gflops, at_peak)

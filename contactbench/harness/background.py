@@ -7,12 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
+from contactbench import models, perturbations
+from contactbench.cache import cache_folder
+from contactbench.harness import edit_maps, ownership
 from contactbench.harness.batches import fill_store
-from contactbench.harness.edit_maps import lay_out, predict_edits
-from contactbench.harness.files import cache_folder, checksum, digest
+from contactbench.harness.edit_maps import continuing, lay_out, predict_edits
+from contactbench.harness.files import checksum, code_version, digest
 from contactbench.harness.genomes import blacklist_file, find_eligibility
+from contactbench.harness.locks import exclusive
+from contactbench.harness.own_model import OwnModel
 from contactbench.harness.predictor import Predictor
 from contactbench.harness.settings import Settings
 from contactbench.harness.store import ROW_KEY, Pairs, open_pairs
@@ -36,14 +40,18 @@ class Background:
             "blacklist_sha256": blacklist and checksum(blacklist),
             "chroms": settings.chroms,
         }
-        key = digest([predictor.identity, self.identity, settings.seed])
+        source, geometry = predictor.source, predictor.geometry
+        own_model = source.exact_digest() if isinstance(source, OwnModel) else None
+        code = code_version(models, perturbations, edit_maps)
+        key = digest([predictor.identity, own_model, geometry, self.identity, settings.seed, code])
         self._cache = cache_folder() / "backgrounds" / key[:32]
         self._edits = draw_background(
             find_eligibility(settings, predictor.genome.open()),
             sorted(background_classes(edits).unique()),
             count,
-            predictor.geometry.window_bp,
+            geometry.window_bp,
             settings.seed,
+            geometry.crop_bp,
         )
 
     def uncached(self) -> pd.DataFrame:
@@ -55,15 +63,17 @@ class Background:
 
     def save(self, path: Path) -> None:
         """Copy the maps to a run's own store, so that the run outlives the cache."""
+        layout, windows = lay_out(self._edits, self._predictor, self._frames, _PROVENANCE)
+        layout = continuing(path, layout, windows, self._predictor)
         if path.exists():
             return
+        ownership.reserve(path.parent, [path, path.with_name(f"{path.name}.partial")])
         self._cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._cache / ".lock"):
+        with exclusive(self._cache / ".lock"):
             if len(edits := self.uncached()):
                 store = self._cache / f"{digest(edits['kind'].unique().tolist())[:16]}.h5"
                 label = "Predicting the background"
                 predict_edits(edits, store, self._predictor, self._frames, _PROVENANCE, label)
-        layout, _ = lay_out(self._edits, self._predictor, self._frames, _PROVENANCE)
         copy = partial(_copy, self._stores(), layout.table, layout.map_ids)
         fill_store(path, layout, lambda _: [copy], Workers(1), "Copying the background")
 

@@ -1,11 +1,13 @@
 """What predicting and scoring a table of edits will cost, from a short trial of the model."""
 
 import time
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from contactbench.harness.akita_source import BY_WORKER, AkitaSource
 from contactbench.harness.predictor import Predictor
 from contactbench.maps import packed_size
 from contactbench.perturbations.edits import Edit, Window
@@ -31,15 +33,19 @@ def estimate(edits: pd.DataFrame, predictor: Predictor, further_edits: int = 0) 
     scoring_s = _SCORING_S_PER_PIXEL * geometry.n_bins**2 * n_cells * (len(edits) + further_edits)
     size = predictor.workers.size
     total_s = (n_maps * shared_s + towers * max(lone_s - shared_s, 0) + scoring_s) / size
+    noun = "worker" if size == 1 else "workers"
     sentence = (
         f"That is {n_maps * n_cells:,} maps: {n_bytes / 1e9:,.2f} GB of disk, and about "
-        f"{timedelta(seconds=round(total_s))} (h:mm:ss) on {size} worker{'s' * (size > 1)}."
+        f"{timedelta(seconds=round(total_s))} (h:mm:ss) on {size} {noun}."
     )
     return sentence, int(n_bytes)
 
 
 def _trial(predictor: Predictor, chrom: str, start: int) -> tuple[float, float]:
     """The seconds for a window of new genome, and for an edit of one that was just predicted."""
+    if predictor.workers.scheduler and isinstance(predictor.source, AkitaSource):
+        # The trial runs here, where the workers' engine may not be installed.
+        predictor = replace(predictor, source=replace(predictor.source, engine=BY_WORKER))
     edit = Edit(start + predictor.geometry.window_bp // 2, 1, "A")
     times = []
     for window in (Window(chrom, start + 1), Window(chrom, start), Window(chrom, start, edit)):

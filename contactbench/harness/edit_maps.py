@@ -1,6 +1,7 @@
 """A table of edits into a store of maps: each distinct window once, neighbours in one batch."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,9 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.harness.batches import Batch, Watcher, fill_store
+from contactbench.harness.frame_rules import require_same_maps
 from contactbench.harness.predictor import Predictor
-from contactbench.harness.store import NO_MAP, Layout
+from contactbench.harness.store import NO_MAP, Layout, Pairs
 from contactbench.maps import Packed
+from contactbench.models.frames import turned_bins
 from contactbench.perturbations.edits import Edit, Window
 
 ADDED_COLUMNS = ("frame", "cell_type", "map_start", "bin_bp", "n_bins", "reason")
@@ -22,6 +25,7 @@ ADDED_COLUMNS = ("frame", "cell_type", "map_start", "bin_bp", "n_bins", "reason"
 _NEW_GENOME_COST = 4
 _MOST_COST, _LEAST_COST = 300, 12
 _MOST_VALUES = 30_000_000
+_MAY_DIFFER_ON_RESUMING = {"engine": None, "frame_rule": None}
 
 
 def predict_edits(
@@ -47,7 +51,24 @@ def make_maps(
     label: str = "Predicting maps",
     watcher: Watcher | None = None,
 ) -> None:
+    layout = continuing(path, layout, windows, predictor)
     fill_store(path, layout, partial(_plan, predictor, windows), predictor.workers, label, watcher)
+
+
+def continuing(path: Path, layout: Layout, windows: list[Window], predictor: Predictor) -> Layout:
+    """The layout with the provenance of the store already begun at `path`, if its maps are ours.
+
+    They are on another engine, and under an earlier frame rule that changes none of them.
+    """
+    begun = [file for file in (path, path.with_name(f"{path.name}.partial")) if file.exists()]
+    if not begun:
+        return layout
+    with Pairs(begun[0], finished=False) as pairs:
+        stored = pairs.provenance
+    if stored | _MAY_DIFFER_ON_RESUMING != layout.provenance | _MAY_DIFFER_ON_RESUMING:
+        return layout
+    require_same_maps(path, stored, windows, predictor.genome.open(), predictor.geometry)
+    return replace(layout, provenance=stored)
 
 
 def lay_out(
@@ -84,17 +105,19 @@ def lay_out(
         n_bins=geometry.n_bins,
         reason=reasons.to_numpy()[rows],
     )
-    made_by = {**provenance, **predictor.identity, "frame": list(frames)}
+    made_by = {**provenance, **predictor.identity, "engine": predictor.source.engine}
+    made_by |= {"frame": list(frames)}
     made_by |= {"genome": predictor.genome.name, "window_bp": geometry.window_bp}
     table = table.reset_index(drop=True)
     return Layout(table, map_ids.reshape(-1, 2), geometry.first_diagonal, made_by), windows
 
 
 def _perturbed(reference: Window, edit: Edit, frame: str, predictor: Predictor) -> Window:
-    if edit.growth_bp:
-        return reference._replace(edit=edit, frame=frame)
-    # A substitution is the same in every frame, and one that changes nothing is the reference.
-    old = predictor.genome.open().text(reference.chrom, edit.position, edit.end)
+    genome, in_frame = predictor.genome.open(), reference._replace(edit=edit, frame=frame)
+    if edit.growth_bp or turned_bins(in_frame, genome, predictor.geometry):
+        return in_frame
+    # Other substitutions are the same in every frame. One that changes nothing is the reference.
+    old = genome.text(reference.chrom, edit.position, edit.end)
     return reference if old == edit.inserted else reference._replace(edit=edit)
 
 

@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.edit_maps import ADDED_COLUMNS, lay_out, make_maps
+from contactbench.harness import ownership
+from contactbench.harness.akita_source import AkitaSource, mention_unused_gpu
+from contactbench.harness.edit_maps import ADDED_COLUMNS, continuing, lay_out, make_maps
 from contactbench.harness.files import write_table
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.predictor import Predictor, find_predictor
@@ -46,8 +48,8 @@ def predict_screen(
         raise InputError(f"{source} has no rows; give at least one edit.")
     if taken := [name for name in ADDED_COLUMNS if name in edits]:
         raise InputError(f"{source} has a column {taken[0]!r}, which results use; rename it.")
-    genome, window_bp = predictor.genome.open(), predictor.geometry.window_bp
-    edits = check_edits(edits, genome, window_bp, source, whole=settings.frame != "shifted")
+    genome, geometry = predictor.genome.open(), predictor.geometry
+    edits = check_edits(edits, genome, geometry, source, whole=settings.frame != "shifted")
     predict_into(folder, edits, settings, predictor, {"command": "run"})
 
 
@@ -65,15 +67,24 @@ def predict_into(
     layout, windows = lay_out(edits, predictor, frames, made_by)
     settled = {**identity, **predictor.identity, "frame": frames, "seed": settings.seed}
     is_new = "table_of_edits" not in folder.require_same(settled)
+    model_state = predictor.require_same_model(folder)
+    layout = continuing(folder.maps, layout, windows, predictor)
     if is_new and folder.perturbations.exists():
         _require_same_edits(folder.perturbations, edits)
+    new_files = [folder.maps, folder.maps.with_name(f"{folder.maps.name}.partial")]
+    if not folder.perturbations.exists():
+        new_files.append(folder.perturbations)
+    ownership.reserve(folder, new_files)
     folder.claim(
         settled | {"table_of_edits": layout.table_digest},
         settings=settings.for_record(),
         provenance=layout.provenance,
+        model_state=model_state,
     )
     if not folder.perturbations.exists():
         write_table(folder.perturbations, edits)
+    if isinstance(predictor.source, AkitaSource) and not folder.maps.exists():
+        mention_unused_gpu(predictor.source, predictor.workers)
     # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
     recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).recipes.values()
     with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from contactbench.maps import pack, unpack
+from contactbench.maps import Geometry, pack, unpack
 from contactbench.models.contract import Model, Prediction
+from contactbench.models.frames import align
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome, OtherStrand
 
@@ -20,9 +21,12 @@ def predict_averaged(
 ) -> Iterator[Prediction]:
     """The mean over the window itself and each shift of it, on one strand or both.
 
-    The first view decides which pixels are missing; another may put a deletion one bin away.
+    A pixel that any view lacks is missing: a mean of fewer views than the reference's would differ
+    from it even where the edit changes nothing.
     """
     geometry = model.geometry
+    if shifts_bp or both_strands:
+        windows = [_with_seam_fixed(window, genome, geometry) for window in windows]
     views: list[Iterator[Prediction]] = []
     for shift_bp in dict.fromkeys([0, *shifts_bp]):
         moved = [_moved(window, shift_bp, geometry.window_bp) for window in windows]
@@ -31,15 +35,26 @@ def predict_averaged(
             n, first_diagonal = geometry.n_bins, geometry.first_diagonal
             places = np.arange(len(pack(np.empty((n, n)), first_diagonal)), dtype=float)
             flip = pack(unpack(places, n, first_diagonal)[::-1, ::-1], first_diagonal).astype(int)
-            turned = [w.on_other_strand(geometry.window_bp, genome.lengths[w.chrom]) for w in moved]
+            turned = [_turned(window, genome, geometry) for window in moved]
             backward = model.predict(OtherStrand(genome), turned, cell_types)
             views.append(maps[:, flip] for maps in backward)
     for first, *others in zip(*views, strict=True):
-        if others:
-            stack = np.stack([first, *others])
-            counts = np.where(np.isnan(first), np.nan, (~np.isnan(stack)).sum(axis=0))
-            first = (np.nansum(stack, axis=0) / counts).astype(np.float32)
-        yield first
+        yield np.mean([first, *others], axis=0, dtype=np.float32) if others else first
+
+
+def _with_seam_fixed(window: Window, genome: Genome, geometry: Geometry) -> Window:
+    """The window, made to mask or drop the same bins in every view."""
+    kept, added, _ = align(window, genome, geometry)
+    return window._replace(seam_bin=kept) if added else window
+
+
+def _turned(window: Window, genome: Genome, geometry: Geometry) -> Window:
+    """The window on the other strand, where the bins after its seam come first."""
+    turned = window.on_other_strand(geometry.window_bp, genome.lengths[window.chrom])
+    if window.seam_bin is None:
+        return turned
+    kept, added, _ = align(window, genome, geometry)
+    return turned._replace(seam_bin=geometry.window_bins - kept - max(-added, 0))
 
 
 def _moved(window: Window, shift_bp: int, window_bp: int) -> Window:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.maps import Geometry, as_map, pack, packed_size, unpack
-from contactbench.models.contract import NO_BIN, Prediction, find_pixels, source_bins
+from contactbench.models.contract import Prediction
+from contactbench.models.frames import NO_BIN, align, find_pixels
+from contactbench.models.precision import turn_off_tf32
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome, one_hot
 
@@ -36,9 +38,10 @@ class BlackBox:
         for window in windows:
             codes = window.shifted(geometry.window_bp).codes(genome)
             maps = self._packed(self._call(one_hot(codes[None])))[outputs]
-            yield maps if window.frame == "shifted" else self._remap(maps, window)
+            yield maps if window.frame == "shifted" else self._remap(maps, window, genome)
 
     def _call(self, sequences: NDArray[np.float32]) -> NDArray[np.float32]:
+        turn_off_tf32()
         torch = sys.modules.get("torch")
         if torch and isinstance(self._function, torch.nn.Module):
             device = next(self._function.parameters(), torch.empty(0)).device
@@ -65,9 +68,9 @@ class BlackBox:
             f"several `cell_types` (it names {n_outputs})."
         )
 
-    def _remap(self, maps: Prediction, window: Window) -> Prediction:
+    def _remap(self, maps: Prediction, window: Window, genome: Genome) -> Prediction:
         n, first_diagonal = self.geometry.n_bins, self.geometry.first_diagonal
-        sources = np.array(source_bins(window, self.geometry)) - self.geometry.crop_bins
+        sources = np.array(align(window, genome, self.geometry).sources) - self.geometry.crop_bins
         sources[(sources < 0) | (sources >= n)] = NO_BIN  # an insertion pushes bins off the map
         pixels = find_pixels(tuple(sources.tolist()), first_diagonal)
         squares = np.stack([unpack(packed, n, first_diagonal) for packed in maps])

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from contactbench.compiled import compiled
 from contactbench.models.akita.model import GEOMETRY
-from contactbench.models.contract import Prediction, find_pixels, seam, source_bins
+from contactbench.models.contract import Prediction
+from contactbench.models.frames import align, find_pixels
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome
 from contactbench.perturbations.sites import MOTIF_BP, SITE_THRESHOLD, Matches, find_matches
@@ -41,9 +42,10 @@ class Extrusion:
         for window in windows:
             span = window.shifted if window.frame == "shifted" else window.edited
             matches = find_matches(span(geometry.window_bp).codes(genome))
-            n_bins = geometry.window_bins + seam(window, geometry)[1]
+            alignment = align(window, genome, geometry)
+            n_bins = geometry.window_bins + alignment.added
             contacts = _contacts(*site_profiles(matches, n_bins, geometry.bin_bp))
-            pixels = find_pixels(source_bins(window, geometry), geometry.first_diagonal)
+            pixels = find_pixels(alignment.sources, geometry.first_diagonal)
             values = contacts.take((pixels.columns - pixels.rows) * n_bins + pixels.rows)
             yield pixels.scatter(np.log(values)[None])
 

@@ -20,15 +20,26 @@ def background_classes(edits: pd.DataFrame) -> pd.Series:
 
 
 def draw_background(
-    eligibility: Eligibility, classes: Sequence[str], count: int, window_bp: int, seed: int
+    eligibility: Eligibility,
+    classes: Sequence[str],
+    count: int,
+    window_bp: int,
+    seed: int,
+    crop_bp: int = 0,
 ) -> pd.DataFrame:
-    """`count` edits of each class. All classes use the same windows, and so the same references."""
+    """`count` edits of each class. All classes use the same windows, and so the same references.
+
+    The edits lie on their maps, which leave out `crop_bp` at each end of the window.
+    """
     windows = eligibility.draw(count, window_bp, seeded(seed, "background windows"))
     rows = []
     for name in classes:
         kind, lengths, _ = name.split()
         least, most = map(int, lengths.split("-"))
         most = min(most, int(LONGEST_SHARE * window_bp))
+        if kind != "insertion":
+            most = min(most, window_bp - 2 * crop_bp)
+        least = min(least, most)
         rng = seeded(seed, name)
         for number, (chrom, start) in enumerate(windows.itertuples(index=False)):
             length_bp = int(rng.integers(least, most + 1))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.maps import MAX_PAIRS
+from contactbench.maps import MAX_PAIRS, Geometry
 from contactbench.perturbations.genome import (
     Codes,
     Genome,
@@ -95,6 +95,8 @@ class Window(NamedTuple):
     start: int
     edit: Edit | None = None
     frame: str = "shifted"
+    seam_bin: int | None = None
+    """Where bins are masked or dropped, if not where the frame would choose."""
 
     def edited(self, window_bp: int) -> Dna:
         """The window with its edit, neither cut nor filled."""
@@ -151,9 +153,13 @@ def _typed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def check_edits(
-    edits: pd.DataFrame, genome: Genome, window_bp: int, source: object, *, whole: bool
+    edits: pd.DataFrame, genome: Genome, geometry: Geometry, source: object, *, whole: bool
 ) -> pd.DataFrame:
-    """The edits in the genome's spelling, or an error. `whole` edits must end in their window."""
+    """The edits in the genome's spelling, or an error.
+
+    An edit must reach its map, and a `whole` one must lie on it from end to end.
+    """
+    window_bp = geometry.window_bp
 
     def refuse(bad: pd.Series, column: str, rule: str) -> None:
         refuse_rows(edits, bad, column, source, rule)
@@ -179,4 +185,13 @@ def check_edits(
         refuse(end > window_end, "deleted_length", rule)
         rule = f"is longer than the window, {window_bp:,} bp; shorten it, or use --frame shifted"
         refuse(edits["inserted"].str.len() > window_bp, "inserted", rule)
+    map_start, map_end = edits["window_start"] + geometry.crop_bp, window_end - geometry.crop_bp
+    on_map = (edits["position"] >= map_start) & (end <= map_end)
+    if not whole:
+        on_map |= (end > map_start) & (edits["position"] < map_end)
+    rule = (
+        f"puts the edit off its map, which leaves out {geometry.crop_bp:,} bp at each end of the "
+        "window; centre the window on the edit, or leave the edit out"
+    )
+    refuse(~on_map, "position", rule)
     return edits.assign(chrom=chroms)

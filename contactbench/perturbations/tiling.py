@@ -33,6 +33,8 @@ def tile_region(
             f"in the region's {end - start:,} bp."
         )
     window_start = int(centred_start((start + end) // 2, geometry.window_bp, genome.lengths[chrom]))
+    map_start = window_start + geometry.crop_bp
+    map_end = map_start + geometry.n_bins * geometry.bin_bp
     shown_bp = min(tile_bp, step_bp)
     rows = []
     for position in range(start, end - tile_bp + 1, step_bp):
@@ -41,9 +43,12 @@ def tile_region(
         inserted = decode(seeded(seed, name).permutation(old)) if edit == "shuffle" else ""
         shown = position + (tile_bp - shown_bp) // 2
         change = (name, edit, chrom, window_start, position, tile_bp, inserted)
-        rows.append(
-            (*change, shown, shown + shown_bp, "the tile is all N" * bool((old == N).all()))
-        )
+        reason = ""
+        if (old == N).all():
+            reason = "the tile is all N"
+        elif position < map_start or position + tile_bp > map_end:
+            reason = "the tile is too near its chromosome's end to lie on a map"
+        rows.append((*change, shown, shown + shown_bp, reason))
     return pd.DataFrame(rows, columns=[*EDIT_COLUMNS, "tile_start", "tile_end", "reason"])
 
 

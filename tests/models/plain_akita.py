@@ -8,6 +8,8 @@ import numpy as np
 from contactbench.models.akita import weights
 from contactbench.perturbations.genome import encode, one_hot
 
+COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
 
 class PlainAkita:
     def __init__(self, path, geometry):
@@ -42,7 +44,7 @@ class PlainAkita:
             y = y + self.block(self.block(y, 29 + 2 * k, dilation), 30 + 2 * k)
             y = (y + y.swapaxes(0, 1)) / 2
         maps = y @ self.tensors["dense", "kernel"] + self.tensors["dense", "bias"]
-        maps[distance < 2] = np.nan
+        maps[(distance < 2) | (distance >= self.geometry.n_bins)] = np.nan
         return maps
 
     def predict(self, chromosome, window):
@@ -57,12 +59,18 @@ class PlainAkita:
             text = left + chromosome[position + deleted : window.start + size]
             growth = (len(inserted) - deleted) / 2048
             added = int(math.copysign(math.floor(abs(growth) + 0.5), growth))
-            kept, length = (position - window.start) // 2048 + 1, (n + added) * 2048
+            x, length = (position - window.start) / 2048, (n + added) * 2048
+            kept = math.floor(x + 0.5) if added < 0 else math.floor(x) + 1
             from_start = self.tower(text[:length].ljust(length, "N"))
             from_end = self.tower(text[-length:].rjust(length, "N"))
             maps = self.head(np.concatenate([from_start[:kept], from_end[kept:]]))
             sources = list(range(n + added))
             sources[kept : kept + max(added, 0)] = [-1] * -added
+            old = chromosome[position : position + deleted]
+            if inserted and inserted[::-1].translate(COMPLEMENT) == old:
+                places, first = np.arange(size), position - window.start
+                places[first : first + deleted] = places[first : first + deleted][::-1]
+                sources = [np.bincount(bases // 2048).argmax() for bases in places.reshape(n, -1)]
         maps = np.pad(maps, [(0, 1), (0, 1), (0, 0)], constant_values=np.nan)
         cropped = np.array(sources[crop : n - crop])
         rows, columns = np.triu_indices(len(cropped), 2)

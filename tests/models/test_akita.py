@@ -12,7 +12,7 @@ from contactbench.models.akita.model import Akita
 from contactbench.models.akita.weights import CELL_TYPES, read_weights
 from contactbench.models.probe import is_published_akita
 from contactbench.perturbations.edits import Edit, Window
-from contactbench.perturbations.genome import Genome, decode
+from contactbench.perturbations.genome import Genome, decode, reverse_complement
 from contactbench.perturbations.sites import find_matches
 from tests.models.plain_akita import PlainAkita
 
@@ -22,6 +22,10 @@ SIZE = SHORT.window_bp
 CODES = np.random.default_rng(0).integers(4, size=120_000, dtype="u1")
 CODES[40_000:47_000] = 4
 GENOME, LAST_START = Genome({"c": CODES}), len(CODES) - SIZE
+INVERSION = Window(
+    "c", 50_000, Edit(60_500, 20_000, decode(reverse_complement(CODES[60_500:80_500]))), "aligned"
+)
+DUPLICATION = Window("c", 50_000, Edit(80_500, 0, decode(CODES[70_000:80_500])), "aligned")
 
 
 def engine(name, path):
@@ -71,8 +75,11 @@ def windows(draw):
         Window("c", 12_345, Edit(38_000, 7168, ""), "aligned"),
         Window("c", 3, Edit(3, 700, ""), "aligned"),
         Window("c", 9, Edit(9 + SIZE - 1500, 1500, ""), "aligned"),
+        Window("c", 0, Edit(10 * 2048, 4096, ""), "aligned"),
+        INVERSION,
+        DUPLICATION,
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_the_cpu_engine_matches_the_plain_network(random_weights, cpu, window):
     expected = PlainAkita(random_weights, SHORT).predict(decode(CODES), window)
@@ -90,6 +97,8 @@ def test_the_engines_agree_on_random_edits(random_weights, cpu):
         assert_close(predict(keras, some), predict(Akita(cpu, SHORT), some))
 
     agree()
+    both = [INVERSION, DUPLICATION]
+    assert_close(predict(keras, both), predict(Akita(cpu, SHORT), both))
 
 
 @settings(max_examples=20)

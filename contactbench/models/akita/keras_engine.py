@@ -16,6 +16,7 @@ from contactbench.models.akita.weights import (
     edges,
     line_layer,
 )
+from contactbench.models.precision import turn_off_tf32
 from contactbench.perturbations.genome import Codes, N
 
 # Several of a cluster's workers may share a GPU, so none may reserve all of its memory.
@@ -30,20 +31,18 @@ _GPU_BATCH = 16
 
 
 def use_full_precision() -> bool:
-    """Turn off TF32, whose 10-bit products would drown a small edit; says if there is a GPU."""
+    """Turn off TF32, and say whether Keras has a GPU."""
+    turn_off_tf32()
     if keras.backend.backend() == "jax":
         import jax
 
-        jax.config.update("jax_default_matmul_precision", "highest")
         return bool(jax.default_backend() == "gpu")
     if keras.backend.backend() == "torch":
         import torch
 
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         return bool(torch.cuda.is_available())
     import tensorflow as tf
 
-    tf.config.experimental.enable_tensor_float_32_execution(False)
     return bool(tf.config.list_physical_devices("GPU"))
 
 

@@ -9,7 +9,8 @@ from contactbench.maps import Geometry
 from contactbench.models.akita.engine import BIN_BP, Engine
 from contactbench.models.akita.sharing import Request, SharedTower
 from contactbench.models.akita.weights import CELL_TYPES, TOWER_CHANNELS, Floats
-from contactbench.models.contract import Prediction, find_pixels, seam, source_bins
+from contactbench.models.contract import Prediction
+from contactbench.models.frames import Alignment, align, find_pixels
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome
 
@@ -34,13 +35,15 @@ class Akita:
         outputs = [CELL_TYPES.index(cell_type) for cell_type in cell_types]
         for start in range(0, len(windows), _WINDOWS_AT_ONCE):
             group = windows[start : start + _WINDOWS_AT_ONCE]
-            yield from self._heads(group, self._towers(genome, group), outputs)
+            alignments = [align(window, genome, self.geometry) for window in group]
+            yield from self._heads(alignments, self._towers(genome, group, alignments), outputs)
 
-    def _towers(self, genome: Genome, windows: Sequence[Window]) -> list[Floats]:
+    def _towers(
+        self, genome: Genome, windows: Sequence[Window], alignments: Sequence[Alignment]
+    ) -> list[Floats]:
         window_bp = self.geometry.window_bp
         towers, requests = [], []
-        for window in windows:
-            kept, added = seam(window, self.geometry)
+        for window, (kept, added, _) in zip(windows, alignments, strict=True):
             bins = np.empty((self.geometry.window_bins + added, TOWER_CHANNELS), np.float32)
             towers.append(bins)
             if window.frame == "shifted":
@@ -55,12 +58,12 @@ class Akita:
         return towers
 
     def _heads(
-        self, windows: Sequence[Window], towers: list[Floats], outputs: list[int]
+        self, alignments: Sequence[Alignment], towers: list[Floats], outputs: list[int]
     ) -> Iterator[Prediction]:
         def shape(index: int) -> tuple[int, tuple[int, ...]]:
-            return len(towers[index]), source_bins(windows[index], self.geometry)
+            return len(towers[index]), alignments[index].sources
 
-        for (_, sources), indices in groupby(range(len(windows)), shape):
+        for (_, sources), indices in groupby(range(len(towers)), shape):
             pixels = find_pixels(sources, self.geometry.first_diagonal)
             alike = [towers[index] for index in indices]
             for start in range(0, len(alike), self.engine.head_batch):

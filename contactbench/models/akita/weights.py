@@ -1,5 +1,6 @@
 """Akita's layers, read from basenji's file, with batch normalisation folded into each kernel."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ DILATIONS_2D = (1, 2, 3, 5, 9, 16)
 NORM_EPSILON = 1e-3
 NORM_TENSORS = ("gamma", "beta", "moving_mean", "moving_variance")
 
+_PUBLISHED_SHA256 = "3b9741efc5bedfefad91e36c716b874177cb9b16a696d1173d1978f2c3f12068"
 _KERNELS_1D = [(11, 4, 96), *[(5, 96, 96)] * 10, *[(3, 96, 48), (1, 48, 96)] * 8, (5, 96, 64)]
 _KERNELS_2D = [(3, 3, 65, 48), *[(3, 3, 48, 24), (1, 1, 24, 48)] * 6]
 
@@ -97,6 +99,12 @@ def read_tensors(path: Path) -> dict[tuple[str, str], Floats]:
     except OSError as error:
         raise refusal("it is not a whole HDF5 file") from error
     return tensors
+
+
+def are_published(tensors: dict[tuple[str, str], Floats]) -> bool:
+    """Whether these are, bit for bit, tensors known to give the published model's maps."""
+    values = b"".join(tensor.astype("<f4").tobytes() for tensor in tensors.values())
+    return hashlib.sha256(values).hexdigest() == _PUBLISHED_SHA256
 
 
 def read_weights(path: Path) -> Weights:
