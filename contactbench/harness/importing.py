@@ -1,5 +1,6 @@
 """`contactbench import`: a maps.h5 from maps that were predicted elsewhere."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -50,7 +51,8 @@ def import_maps(
         names, *sides = zip(
             *find_pairs(locations, first_diagonal, files, Path(scratch)), strict=True
         )
-        labels = _labels(names, Path(table) if table else None)
+        is_one_array = len({stored.name for stored in sides[1]}) == 1 and names[0] == "0"
+        labels = _labels(names, is_one_array, Path(table) if table else None)
         maps = list(dict.fromkeys(each for pair in zip(*sides, strict=True) for each in pair))
         numbers = {stored: number for number, stored in enumerate(maps)}
         map_ids = np.array([[numbers[stored] for stored in side] for side in sides]).T
@@ -71,7 +73,7 @@ def import_maps(
     return folder.maps
 
 
-def _labels(names: tuple[str, ...], path: Path | None) -> pd.DataFrame:
+def _labels(names: tuple[str, ...], is_one_array: bool, path: Path | None) -> pd.DataFrame:
     labels = pd.DataFrame({"id": names})
     if path:
         given = read_table(path, ["id"], most_rows=MAX_PAIRS)
@@ -85,16 +87,57 @@ def _labels(names: tuple[str, ...], path: Path | None) -> pd.DataFrame:
         if taken := {"n_bins", "reason"} & set(given):
             raise InputError(f"{path} has a column {taken.pop()!r}, which results use; rename it.")
         check_scorers(labels=given.columns)
-        # Pairs that have names of their own are matched by name, and the rest by order.
-        if set(given["id"]) == set(names) and not names[0].isdecimal():
-            given = given.set_index("id", drop=False).loc[list(names)]
-        elif not all(name.rpartition("/")[2].isdecimal() for name in names):
-            raise InputError(f"the ids in {path} must be the pairs' names, such as {names[0]!r}.")
-        labels = given.reset_index(drop=True)
+        rows = _rows_of_pairs(given, names, is_one_array, path)
+        labels = given.iloc[rows].reset_index(drop=True)
     start = labels.get("map_start", labels.get("window_start", 0))
     defaults = {"kind": "imported", "chrom": "", "window_start": start, "frame": "imported"}
     defaults |= {"cell_type": "", "map_start": start, "bin_bp": 0}
     return labels.assign(**{name: value for name, value in defaults.items() if name not in labels})
+
+
+def _rows_of_pairs(
+    table: pd.DataFrame, names: tuple[str, ...], is_one_array: bool, path: Path
+) -> list[int]:
+    """Each pair's row: by name if the ids are the pairs' names, or else in order if that is clear.
+
+    The maps of a single array have no names, only their places from 0.
+    """
+    ids, in_order = table["id"].tolist(), list(range(len(names)))
+    if is_one_array:
+        if set(ids) == set(names) and ids != list(names):
+            raise InputError(
+                f"the ids in {path} are 0 to {len(ids) - 1:,} but not in that order, so a row "
+                "could belong to the map at its place or to the map of its number; sort the "
+                "table by id, or if it is in the maps' order, give other ids."
+            )
+        return in_order
+    for spell in (str, _without_leading_zeros):  # which a spreadsheet drops
+        rows = {spell(name): row for row, name in enumerate(ids)}
+        if len(rows) == len(names) and set(rows) == set(map(spell, names)):
+            return [rows[spell(name)] for name in names]
+
+    patterns = {re.sub(r"(?<![^/])\d+(?![^/])", "0", name) for name in names}
+    way_out = f"use the pairs' names as ids, such as {names[0]!r}"
+    if len(patterns) > 1 or not names[0].rpartition("/")[2].isdecimal():
+        unknown = ~table["id"].isin(names) | table["id"].duplicated()
+        refuse_rows(table, unknown, "id", path, f"is not the name of a further pair; {way_out}")
+    # Numbered pairs are taken in order, unless the ids hint at another match.
+    hints = [_without_leading_zeros(name) for name in ids]
+    own = [_without_leading_zeros(name) for name in names]
+    if sorted(numbers := list(map(_last_number, ids))) == sorted(map(_last_number, names)):
+        hints, own = numbers, list(map(_last_number, names))
+    elsewhere = pd.Series(hints).isin(own) & (pd.Series(hints) != pd.Series(own))
+    rule = f"suggests another pair than the one at its place in the table; {way_out}"
+    refuse_rows(table, elsewhere, "id", path, rule)
+    return in_order
+
+
+def _without_leading_zeros(name: str) -> str:
+    return str(int(name)) if name.isdecimal() else name
+
+
+def _last_number(name: str) -> str:
+    return _without_leading_zeros("".join(re.findall(r"\d+", name)[-1:]))
 
 
 def _checked_sizes(maps: list[StoredMap]) -> NDArray[np.int64]:

@@ -87,7 +87,8 @@ def find_pairs(
                 f"{locations[0]} does not have a `reference` array beside each `perturbed` one; "
                 "give the two arrays apart, each as a file or as FILE::NAME."
             )
-    for group, sides in groups.items():
+    for group in _in_numeric_order(list(groups)):
+        sides = groups[group]
         references, changed = (_entries(name, array, first_diagonal) for name, array in sides)
         if len(references) not in (1, len(changed)):
             raise InputError(
@@ -97,6 +98,16 @@ def find_pairs(
         for k, perturbed in enumerate(changed):
             name = group if group and len(changed) == 1 else f"{group}/{k}".lstrip("/")
             yield name, references[k % len(references)], perturbed
+
+
+def _in_numeric_order(groups: list[str]) -> list[str]:
+    """HDF5 lists 10 before 2. Groups of which none is a number keep the file's order."""
+
+    def key(group: str) -> list[tuple[int, str]]:
+        return [(int(part), "") if part.isdecimal() else (-1, part) for part in group.split("/")]
+
+    is_numbered = any(part.isdecimal() for group in groups for part in group.split("/"))
+    return sorted(groups, key=key) if is_numbered else groups
 
 
 def _arrays(location: str, open_files: ExitStack, scratch: Path) -> Mapping[str, Callable[[], Any]]:

@@ -59,7 +59,7 @@ def test_pairs_as_people_save_them(sim, saved):
 @pytest.mark.parametrize(
     ("saved", "message"),
     [
-        ("1,0,400000", "separated by tabs"),
+        ("1:0-400000", "separated by tabs"),
         ("1 0 400.000", "line 1: '400.000' is not a whole number"),
         ("1 0 4.01E+05", "write all its digits"),
         ("1 9 5", "not after start"),

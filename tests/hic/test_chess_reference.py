@@ -22,11 +22,16 @@ def rerun(chess_data, tmp_path, monkeypatch, run):
     monkeypatch.chdir(chess_data)
     commands = pd.read_csv("commands.tsv", sep="\t", index_col="case")["command"]
 
-    def rerun(case):
+    def rerun(case, keep_dot=False):
         words = shlex.split(commands[case])
         place = max(k for k, word in enumerate(words) if word.startswith("expected/"))
         theirs = chess_data / words[place]
         words[place] = ours = tmp_path / theirs.name
+        if "inputs/mixed.bedpe" in words and not keep_dot:
+            # The original takes a dot for the strand opposite to +, so it scored these as + and -.
+            pairs = (chess_data / "inputs/mixed.bedpe").read_text().replace("\t+\t.\n", "\t+\t-\n")
+            words[words.index("inputs/mixed.bedpe")] = copy = tmp_path / "mixed.bedpe"
+            copy.write_text(pairs)
         assert run(*words)[0] == 0
         return ours, theirs
 
@@ -47,6 +52,27 @@ def test_sim_gives_the_originals_scores(rerun, case):
     assert list(ours.index) == list(theirs.index)
     np.testing.assert_allclose(ours["SN"], theirs["SN"], rtol=1e-9)
     np.testing.assert_allclose(ours[["ssim", "z_ssim"]], theirs[["ssim", "z_ssim"]], 0, 1e-9)
+
+
+def test_a_dot_gives_the_originals_score_for_the_forward_strand(rerun, chess_data):
+    ours, theirs = map(read, rerun("mixed", keep_dot=True))
+    pairs = pd.read_csv(chess_data / "inputs/mixed.bedpe", sep="\t", header=None, comment="#")
+    pairs = pairs.set_index(6)
+    forward = (pairs == pairs.loc["strand_dot"].mask(pairs.columns == 9, "+")).all(axis=1).idxmax()
+    assert ours["ssim"]["strand_dot"] == pytest.approx(theirs["ssim"][forward], abs=1e-9)
+    assert abs(ours["ssim"]["strand_dot"] - theirs["ssim"]["strand_dot"]) > 0.1
+
+
+def test_the_originals_results_are_filtered_with_their_own_pairs_alone(chess_data, tmp_path, run):
+    def filtered(results, pairs):
+        files = chess_data / "expected" / results, chess_data / pairs, tmp_path / "out"
+        return run("chess filter -s geq -1 --genome-scan", *files)
+
+    assert filtered("mixed.tsv", "inputs/mixed.bedpe")[0] == 0  # which lacks one pair's row
+    scored = read(chess_data / "expected/mixed.tsv")["ssim"].dropna()
+    kept = pd.read_csv(tmp_path / "out_genome_scan", sep="\t", header=None)
+    assert set(kept[3]) == set(scored.index)
+    assert "is not a pair of" in filtered("scan_mcool.tsv", "inputs/extract.bedpe")[1]
 
 
 def test_every_unscored_pair_has_its_cause(rerun):
@@ -94,8 +120,10 @@ def test_background_windows_are_the_originals_made_0_based(rerun):
 
 
 def test_statistics_of_the_published_akita_pairs(data):
+    published = pd.read_csv(data / "chess/akita_pairs.tsv", sep="\t")
+    assert len(published) == 13
     with h5py.File(data / "maps/example_pairs.h5") as maps:
-        for row in pd.read_csv(data / "chess/akita_pairs.tsv", sep="\t").itertuples():
+        for row in published.itertuples():
             logs = (maps[row.stem][side][:].astype(float) for side in ("reference", "perturbed"))
             x, y = (np.nan_to_num(np.exp(log), nan=1) for log in logs)
             assert (ssim(x, y), ssim(x, y, 7)) == pytest.approx((row.ssim, row.ssim_a7), abs=1e-9)
@@ -117,6 +145,7 @@ def test_each_of_the_originals_features_is_found_at_its_place(chess_data, tmp_pa
     files = inputs / "extract.bedpe", inputs / "wt.mcool@25000", inputs / "zld.mcool@25000"
     assert run("chess extract --pictures 0", *files, tmp_path)[0] == 0
     pairs = pd.read_csv(files[0], sep="\t", header=None)
+    shares = []
     for change in ("gained", "lost"):
         ours = pd.read_csv(tmp_path / f"{change}_features.tsv", sep="\t")
         boxes = ours.loc[:, "reference_start1":"reference_end2"]
@@ -131,7 +160,13 @@ def test_each_of_the_originals_features_is_found_at_its_place(chess_data, tmp_pa
             x, y = np.mgrid[left:right, top:bottom]
             turned_back = [centre + scale * (x + y - 2 * centre), centre + scale * (x - y)]
             i, j = start + 25_000 * (np.sort(turned_back, axis=0) + 0.5)
-            assert any(
-                ((a <= i) & (i <= b) & (c <= j) & (j <= d)).any()
+            share, area_bp2 = max(
+                (((a <= i) & (i <= b) & (c <= j) & (j <= d)).mean(), (b - a) * (d - c))
                 for a, b, c, d in boxes[ours["ID"] == pair].to_numpy()
-            ), (change, line[:20])
+            )
+            # Their box is turned by 45 degrees, so its corners may lie outside ours.
+            assert share >= 0.5, (change, line[:20])
+            assert area_bp2 < 0.2 * (end - start) ** 2, "so large a box would hold anything"
+            shares.append(share)
+    assert len(shares) == 44
+    assert np.mean(shares) > 0.88

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contactbench.analysis.chess.claims import check_claims, rank_partners
+from contactbench.errors import InputError
+from contactbench.harness.chess import experiment
 from contactbench.harness.chess.experiment import chess_experiment, design
 from contactbench.harness.chess.sim import chess_sim
 from contactbench.maps import pack
@@ -101,6 +103,50 @@ def test_a_plug_in_on_a_real_file(tmp_path, make_counts, write_cool):
     maps = MeasuredMaps(open_contacts(path), 40, 5, 30, 0)
     apart = abs(np.subtract.outer(maps.references, maps.decoys)) >= 40
     np.testing.assert_array_equal(maps.unrelated, apart)
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    """Run an experiment of one condition, with no figures; returns its trials."""
+    monkeypatch.setattr(experiment, "save_plot", lambda *_: None)
+
+    def tiny(**options):
+        sizes = {"bins": 20, "references": 2, "decoys": 3, "workers": 1}
+        grid = {"depth": [50_000], "noise": [0], "factor": [1]}
+        chess_experiment(out=tmp_path / "out", **sizes, **grid, **options)
+        return pd.read_csv(tmp_path / "out/trials.tsv", sep="\t")
+
+    return tiny
+
+
+def test_stored_trials_are_reused_only_by_the_code_that_made_them(tiny, tmp_path, monkeypatch):
+    first = tiny()
+    [stored] = (tmp_path / "out/conditions").iterdir()
+    first.assign(similarity=7).to_csv(stored, sep="\t", index=False)
+    assert set(tiny()["similarity"]) == {7}
+    monkeypatch.setattr(experiment, "code_version", lambda _: "a later one")
+    pd.testing.assert_frame_equal(tiny(), first)
+    assert not stored.exists()
+
+
+def test_a_plug_ins_scores_are_never_reused(tiny, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from contactbench.scoring.contract import scorer\n@scorer\ndef mse(a, b):\n"
+        f"    with open({str(tmp_path / 'data')!r}) as file:\n        return float(file.read())\n"
+    )
+    for value in (5, 6):
+        (tmp_path / "data").write_text(str(value))
+        trials = tiny(scorer=tmp_path / "mine.py")
+        assert set(trials.query("scorer == 'mse'")["similarity"]) == {-value}
+    assert -6 not in set(tiny(scorer="mse")["similarity"])  # the built-in scorer of that name
+
+
+def test_an_experiment_keeps_a_users_file_of_the_same_name(tiny, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/summary.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"summary\.tsv from elsewhere"):
+        tiny()
+    assert (tmp_path / "out/summary.tsv").read_text() == "mine"
 
 
 def test_written_synthetic_maps_of_one_layout_are_partners(tmp_path, run):

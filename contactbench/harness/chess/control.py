@@ -10,11 +10,11 @@ from contactbench.analysis.chess.contrasts import changed_windows
 from contactbench.analysis.chess.figures import draw_control
 from contactbench.analysis.sections import Plot
 from contactbench.harness.analyze import save_plot
-from contactbench.harness.chess.scan import Sources, scan
+from contactbench.harness.chess.depths import match_depths
+from contactbench.harness.chess.outputs import File, is_stream, output_path, plot_files, reserve
+from contactbench.harness.chess.scan import Sources, locate, scan
 from contactbench.harness.chess.tables import (
     NO_REASON,
-    File,
-    output_path,
     read_pairs,
     report_unscored,
     write_columns,
@@ -35,6 +35,7 @@ def chess_control(
     query_regions: File | None = None,
     control_regions: File | None = None,
     oe_input: bool = False,
+    thin: bool = False,
     processes: int = 1,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -44,9 +45,17 @@ def chess_control(
         "query": Sources(reference, query, reference_regions, query_regions, oe_input),
         "control": Sources(reference, control, reference_regions, control_regions, oe_input),
     }
-    path = output_path(out, [*runs["query"].paths, control, control_regions, pairs])
-    runs["control"].open()  # so that a bad control is refused before the query is scanned
-    results = {name: scan(run, listed, chosen, None, processes) for name, run in runs.items()}
+    inputs = [*runs["query"].paths, control, control_regions, pairs]
+    path = output_path(out, inputs)
+    located = {name: locate(run, listed) for name, run in runs.items()}
+    thinnings = match_depths(located, thin)
+    stem = path.with_name(f"{path.stem}_track")
+    if has_track := not is_stream(path):
+        reserve(path.parent, plot_files(stem), inputs)
+    results = {
+        name: scan(located[name], thinning, chosen, None, processes)
+        for name, thinning in zip(runs, thinnings, strict=True)
+    }
 
     places = [(pair.id, *pair.reference[:3]) for pair in listed]
     table = pd.DataFrame(places, columns=["ID", "chrom", "start", "end"])
@@ -61,20 +70,14 @@ def chess_control(
         for treated, untreated in zip(*results.values(), strict=True)
     ]
     table["reason"] = [reason or NO_REASON for reason in reasons]
+    table = table.assign(**located["query"].region_columns(listed))
     write_columns(path, table.to_dict("list"))
     report_unscored(list(filter(None, reasons)), len(listed), "pairs")
     footer = "Reference: {}. Query: {}. Control: {}.".format(
         *(Path(source).name for source in (reference, query, control))
     )
-    stem = path.with_name(f"{path.stem}_track")
-    save_plot(
-        stem,
-        Plot(
-            "control",
-            partial(draw_control, table, threshold),
-            table.loc[:, ["chrom", "start", "end", "difference", "changed"]],
-        ),
-        footer,
-    )
+    if has_track:
+        track = table.loc[:, ["chrom", "start", "end", "difference", "changed"]]
+        save_plot(stem, Plot("control", partial(draw_control, table, threshold), track), footer)
     say(f"result: {table['changed'].sum():,} of {len(table):,} windows changed.")
     return table

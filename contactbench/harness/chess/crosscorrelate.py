@@ -1,5 +1,6 @@
 """`chess crosscorrelate`: clusters of extracted features."""
 
+import glob
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,9 +13,11 @@ from contactbench.analysis.chess.figures import draw_clusters, draw_elbow
 from contactbench.analysis.sections import Plot
 from contactbench.errors import InputError
 from contactbench.harness.analyze import save_plot
-from contactbench.harness.chess.tables import File, Pair, output_path, read_pairs, write_rows
+from contactbench.harness.chess.matching import pairs_of_features
+from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
+from contactbench.harness.chess.tables import Pair, write_rows
 from contactbench.harness.console import say
-from contactbench.perturbations.text import read_lines, read_table, refuse_rows, whole_numbers
+from contactbench.perturbations.text import read_lines, read_table, whole_numbers
 
 MAX_FEATURES = 10_000
 _NO_SHAPE = "not known"
@@ -31,12 +34,14 @@ def chess_crosscorrelate(
 ) -> pd.DataFrame:
     """Write the correlations and clusters in `out`; return each feature's `cluster`."""
     path, folder = Path(features), Path(out)
-    tag, listed = path.stem.partition("_")[0], {pair.id: pair for pair in read_pairs(pairs)}
+    tag, inputs = path.stem.partition("_")[0], [features, pairs]
     if seed < 0:
         raise InputError(f"--seed is {seed}; it must be 0 or more.")
     table, patches, turned = _read_features(path)
-    refuse_rows(table, ~table["ID"].isin(listed), "ID", path, f"is not a pair of {pairs}")
-    output_path(folder / f"clusters_{tag}.tsv", [features, pairs])
+    listed = pairs_of_features(table, path, pairs)
+    correlation_file = folder / f"correlation_dataframe_{tag}.csv"
+    elbow_stem, cluster_stem = folder / f"Elbow_index_{tag}", folder / f"clusters_{tag}"
+    reserve(folder, [correlation_file, *plot_files(elbow_stem), *plot_files(cluster_stem)], inputs)
 
     compared = list(map(standardise, patches)) if normalize else patches
     # Read backwards, a turned patch flips sideways, and an upright one about its other diagonal.
@@ -44,14 +49,15 @@ def chess_crosscorrelate(
     correlations = correlation_matrix(compared, mirrored)
     table["cluster"], sums_of_squares = cluster(correlations, clusters, seed)
     summary = pd.DataFrame([_describe(*group) for group in table.groupby("cluster")])
+    member_file = folder / f"subregions_{len(summary)}_clusters_{tag}.tsv"
+    reserve(folder, [member_file], inputs)
+    discard_others(folder, f"subregions_*_clusters_{glob.escape(tag)}.tsv", [member_file], inputs)
 
     cells = ([value if value == value else "" for value in row.tolist()] for row in correlations)
     named = ([name, *row] for name, row in zip(table["feature"], cells, strict=True))
+    write_rows(correlation_file, chain([["", *table["feature"]]], named), ",")
     write_rows(
-        folder / f"correlation_dataframe_{tag}.csv", chain([["", *table["feature"]]], named), ","
-    )
-    write_rows(
-        folder / f"subregions_{len(summary)}_clusters_{tag}.tsv",
+        member_file,
         ((f"Cluster {r.cluster}", _label(listed[r.ID]), r.feature) for r in table.itertuples()),
     )
 
@@ -65,12 +71,12 @@ def chess_crosscorrelate(
     curve = pd.DataFrame(enumerate(sums_of_squares, 1), columns=["k", "sum_of_squares"])
     footer = f"Features: {path.name}. Correlation: {'normalised' if normalize else 'raw'}."
     save_plot(
-        folder / f"Elbow_index_{tag}",
+        elbow_stem,
         Plot("crosscorrelate", partial(draw_elbow, sums_of_squares, len(summary)), curve),
         footer,
     )
     save_plot(
-        folder / f"clusters_{tag}",
+        cluster_stem,
         Plot("crosscorrelate", partial(draw_clusters, dict(list(members.items())[:20])), summary),
         footer,
     )

@@ -4,26 +4,34 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
+import contactbench
 from contactbench.analysis.chess import claims
 from contactbench.analysis.chess.claims import DEEP, SHALLOW, SHALLOW_MOUSE, Finding
 from contactbench.analysis.chess.figure_2 import draw_figure_2
 from contactbench.analysis.sections import Plot
 from contactbench.errors import InputError
 from contactbench.harness.analyze import save_plot
+from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
 from contactbench.harness.chess.synthetic import require_range
-from contactbench.harness.chess.tables import File
 from contactbench.harness.console import progress, say
-from contactbench.harness.files import checksum, digest, read_written_table, write_table
+from contactbench.harness.files import (
+    checksum,
+    code_version,
+    digest,
+    read_written_table,
+    write_table,
+)
 from contactbench.harness.folder import RunFolder
 from contactbench.harness.workers import Workers
 from contactbench.maps import MAX_PAIRS
-from contactbench.models.hic.reader import open_contacts
+from contactbench.models.hic.reader import open_contacts, split_source
 from contactbench.models.hic.synthetic import MOST_BINS, Matrix
 from contactbench.models.hic.trials import (
     SMALLEST_QUERY_BINS,
@@ -46,6 +54,7 @@ DEPTHS = (DEEP, SHALLOW, 25_000)
 NOISES = (0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 FACTORS = (0.2, 0.3, 0.45, 0.6, 0.8, 1)
 
+_LIBRARIES = ("numpy", "scipy", "scikit-image", "numba")
 _OTHER_SIZES_BINS = (60, 150)
 _PIXELS_AT_ONCE = 2**22
 _MOST_REFERENCE_PIXELS = 10**8
@@ -85,6 +94,7 @@ def chess_experiment(
     _check(bins, n_references, n_decoys, seed, depth, noise, factor)
     conditions = design(bins, contacts is not None, depth, noise, factor)
     source, origin = "synthetic", "synthetic maps"
+    made_by = [code_version(contactbench), *map(version, _LIBRARIES)]
     if contacts is None:
         maps: Maps = SyntheticMaps(n_references, n_decoys, seed)
     else:
@@ -94,20 +104,37 @@ def chess_experiment(
             f"{checksum(file.path)} {file.bin_bp} {file.normalization}",
             file.describe(),
         )
+        made_by += [split_source(contacts)[1] or "", checksum(Path(regions)) if regions else ""]
     setup = _Setup(maps, specs, relative_windowsize, seed)
 
     with run.lock():
         sizes = {"references": n_references, "decoys": n_decoys, "-r": relative_windowsize}
         names = {"maps": source, "scorers": [each.name for each in loaded], "seed": seed}
-        run.claim({"command": "chess experiment", "conditions": digest(conditions)} | sizes | names)
-        # A plug-in may have been edited since, so only built-in scorers' results are resumed.
-        trials = _trials(run, setup, conditions, all(each.is_built_in for each in loaded), workers)
+        identity = {"command": "chess experiment", "conditions": digest(conditions)} | sizes | names
+        run.require_same(identity)
+        # Nothing shows that a plug-in and its data are unchanged, so its results are never stored.
+        stored = {
+            condition: run.path
+            / "conditions"
+            / f"{digest([made_by, identity, condition])[:16]}.tsv"
+            for condition in conditions
+            if all(each.is_built_in for each in loaded)
+        }
+        tables = [run.path / f"{name}.tsv" for name in ("trials", "summary", "claims")]
+        stems = _figure_stems(run, [CHESS, *(each.name for each in loaded)])
+        figures = [file for stem in stems.values() for file in plot_files(stem)]
+        inputs = [contacts, regions]
+        reserve(run.path, [run.record_file, *tables, *figures, *stored.values()], inputs)
+        run.claim(identity)
+        discard_others(run.path, "conditions/*.tsv", list(stored.values()), inputs)
+
+        trials = _trials(setup, conditions, stored, workers)
         summary = claims.summarise(trials)
         verdicts = claims.check_claims(
             trials, contacts is not None, {CHESS: _formula_claims(setup, bins)}
         )
-        for name, table in (("trials", trials), ("summary", summary), ("claims", verdicts)):
-            write_table(run.path / f"{name}.tsv", table)
+        for path, table in zip(tables, (trials, summary, verdicts), strict=True):
+            write_table(path, table)
         footer = (
             f"Maps: {origin}. {len(maps.references)} references, {len(maps.decoys):,} decoys. "
             "Lines are means and bands are one sd."
@@ -117,11 +144,15 @@ def chess_experiment(
             draw = partial(
                 draw_figure_2, name, rows, verdicts[verdicts["scorer"] == name], examples
             )
-            stem = "figure_2_" + re.sub(r"[^\w=,-]+", "_", name, flags=re.ASCII)[:100]
-            save_plot(run.figures / stem, Plot(stem, draw, rows), footer)
+            save_plot(stems[name], Plot(stems[name].name, draw, rows), footer)
     for row in verdicts.itertuples():
         say(f"result: {row.scorer}: {row.verdict}: {row.claim}.")
     return verdicts
+
+
+def _figure_stems(run: RunFolder, scorers: Sequence[str]) -> dict[str, Path]:
+    plain = {name: re.sub(r"[^\w=,-]+", "_", name, flags=re.ASCII)[:100] for name in scorers}
+    return {name: run.figures / f"figure_2_{text}" for name, text in plain.items()}
 
 
 def _check(
@@ -174,17 +205,19 @@ def design(
 
 
 def _trials(
-    run: RunFolder, setup: _Setup, conditions: list[Condition], resume: bool, workers: Workers
+    setup: _Setup, conditions: list[Condition], stored: dict[Condition, Path], workers: Workers
 ) -> pd.DataFrame:
-    files = {c: run.path / "conditions" / f"{digest(c)[:16]}.tsv" for c in conditions}
-    to_run = [c for c in conditions if not (resume and files[c].exists())]
+    """Every condition's rows. Those with a file in `stored` are kept there, and resumed from it."""
+    to_run = [c for c in conditions if not (c in stored and stored[c].exists())]
+    tables = {}
     with progress("conditions", len(conditions), len(conditions) - len(to_run)) as advance:
         for condition, table in workers.map(partial(_run_condition, setup), to_run):
-            write_table(files[condition], table)
+            tables[condition] = table
+            if condition in stored:
+                write_table(stored[condition], table)
             advance(1)
-    return pd.concat(
-        [read_written_table(file, ["scorer"]) for file in files.values()], ignore_index=True
-    )
+    tables |= {c: read_written_table(file, ["scorer"]) for c, file in stored.items()}
+    return pd.concat([tables[condition] for condition in conditions], ignore_index=True)
 
 
 def _run_condition(setup: _Setup, condition: Condition) -> pd.DataFrame:

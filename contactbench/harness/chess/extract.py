@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.scan import Placed, Sources, place
+from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
+from contactbench.harness.chess.scan import Placed, Sources, locate
 from contactbench.harness.chess.tables import (
     NO_REASON,
-    File,
-    output_path,
     read_pairs,
     report_unscored,
 )
@@ -64,9 +63,11 @@ def chess_extract(
         raise InputError(f"--pictures is {pictures}; it must be 0 or more.")
     sources = Sources(reference, query, reference_regions, query_regions)
     names = [*(f"{change}_features.tsv" for change in CHANGES), "extracted_pairs.tsv"]
-    *feature_files, status_file = (output_path(folder / n, [*sources.paths, pairs]) for n in names)
-    files = sources.open()
-    placed, reasons = place(listed, *files)
+    *feature_files, status_file = (folder / name for name in names)
+    _, files, placed, reasons = located = locate(sources, listed)
+    say(f"reference: {files[0].describe()}\nquery: {files[1].describe()}")
+    inputs = [*sources.paths, pairs]
+    reserve(folder, [*feature_files, status_file], inputs)
     widest = max([1, *(window.n_bins for one in placed for window in one[2:])])
     bands = [Band(file, widest) for file in files]
 
@@ -83,8 +84,16 @@ def chess_extract(
                 rows[one.row] = [_describe(one, feature, x, y) for feature in found[one]]
             advance(1)
 
+    stems = _picture_stems(folder / "pictures", found, pictures)
+    picture_files = [file for stem in stems.values() for file in plot_files(stem)]
+    reserve(folder, picture_files, inputs)
+    discard_others(folder, "pictures/pair_*", picture_files, inputs)
+
     table = pd.DataFrame([row for k in sorted(rows) for row in rows[k]], columns=COLUMNS)
     table["feature"] = table.groupby("change").cumcount()
+    table = table.assign(
+        **located.region_columns([listed[k] for k in sorted(rows) for _ in rows[k]])
+    )
     status = pd.DataFrame({"ID": [pair.id for pair in listed]})
     for change, path in zip(CHANGES, feature_files, strict=True):
         some = table[table["change"] == f"{change} in query"]
@@ -94,7 +103,7 @@ def chess_extract(
         status_file, status.assign(reason=[reasons.get(k, NO_REASON) for k in status.index])
     )
     report_unscored(list(reasons.values()), len(listed), "pairs")
-    _draw(folder / "pictures", bands, found, table, pictures)
+    _draw(stems, bands, found, table)
     gained, lost = (status[change].sum() for change in CHANGES)
     say(f"result: the query gained {gained:,} features and lost {lost:,}.")
     return table
@@ -135,19 +144,26 @@ def _describe(one: Placed, feature: Feature, x: _Side, y: _Side) -> list[Any]:
     return [*row, feature.mask.sum(), change, *patch.shape, values]
 
 
+def _picture_stems(
+    folder: Path, found: dict[Placed, list[Feature]], most: int
+) -> dict[Placed, Path]:
+    """Where to draw each of the most changed pairs, in reading order."""
+    changed = [one for one in found if found[one]]
+    shown = set(sorted(changed, key=lambda one: -sum(f.mask.sum() for f in found[one]))[:most])
+    stems = {}
+    for one in filter(shown.__contains__, changed):
+        name = re.sub(r"[^\w.-]", "_", one.pair.id, flags=re.ASCII)[:60]
+        stems[one] = folder / f"pair_{one.row}_{name}"
+    return stems
+
+
 def _draw(
-    folder: Path,
+    stems: dict[Placed, Path],
     bands: Sequence[Band],
     found: dict[Placed, list[Feature]],
     table: pd.DataFrame,
-    most: int,
 ) -> None:
-    for earlier in folder.glob("pair_[0-9]*_*.*"):
-        if earlier.suffix in (".png", ".pdf", ".tsv"):
-            earlier.unlink()
-    changed = [one for one in found if found[one]]
-    shown = set(sorted(changed, key=lambda one: -sum(f.mask.sum() for f in found[one]))[:most])
-    if not shown:
+    if not stems:
         return
     from contactbench.analysis.chess.figures import draw_features
     from contactbench.analysis.sections import Plot
@@ -155,8 +171,8 @@ def _draw(
     from contactbench.harness.analyze import save_plot
 
     footer = f"Reference: {bands[0].file.describe()}. Query: {bands[1].file.describe()}."
-    with progress("pictures", len(shown)) as advance:
-        for one in filter(shown.__contains__, changed):
+    with progress("pictures", len(stems)) as advance:
+        for one, stem in stems.items():
             x, y = _aligned(bands, one)
             rows = table[table["ID"] == one.pair.id].drop(columns="values")
             numbers = rows["feature"]
@@ -168,6 +184,5 @@ def _draw(
             title = f"Pair {one.pair.id}: {one.pair.reference} against {one.pair.query}"
             windows = x.contacts, y.contacts
             draw = partial(draw_features, title, windows, log_ratio(*windows), boxes, span)
-            name = re.sub(r"[^\w.-]", "_", one.pair.id, flags=re.ASCII)[:60]
-            save_plot(folder / f"pair_{one.row}_{name}", Plot("extract", draw, rows), footer)
+            save_plot(stem, Plot("extract", draw, rows), footer)
             advance(1)

@@ -7,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.tables import File, output_path, read_pairs, write_rows
+from contactbench.harness.chess.matching import pairs_of_scores
+from contactbench.harness.chess.outputs import File, reserve
+from contactbench.harness.chess.tables import write_rows
 from contactbench.harness.console import say
-from contactbench.perturbations.text import numbers, read_table, refuse_rows
+from contactbench.perturbations.text import numbers, read_table
 
 MODES = {"geq": operator.ge, "leq": operator.le, "g": operator.gt, "l": operator.lt}
 
@@ -29,9 +31,9 @@ def chess_filter(
     """
     if not tests:
         raise InputError("there is no threshold to filter on; give one, as in --z-ssim leq -1.2.")
-    path, listed = Path(results), {pair.id: pair for pair in read_pairs(pairs)}
+    path = Path(results)
     table = read_table(path, ["ID", *dict.fromkeys([*tests, score])])
-    refuse_rows(table, ~table["ID"].isin(listed), "ID", path, f"is not a pair of {pairs}")
+    listed = pairs_of_scores(table, path, pairs)
     for column in {*tests, score} - {"ID"}:
         table[column] = numbers(table, column, path)
     passes = pd.Series(True, table.index)
@@ -41,10 +43,12 @@ def chess_filter(
         passes &= MODES[mode](table[column], threshold)
     kept = table[passes].reset_index(drop=True)
     sides = {"genome_scan": "reference"} if genome_scan else {"REF": "reference", "QRY": "query"}
-    for suffix, side in sides.items():
+    beds = {side: Path(f"{out}_{suffix}") for suffix, side in sides.items()}
+    reserve(beds["reference"].parent, list(beds.values()), [results, pairs])
+    for side, bed_file in beds.items():
         regions = [getattr(listed[name], side) for name in kept["ID"]]
         rows = zip(regions, kept["ID"], kept[score], strict=True)
         bed = sorted((*region[:3], name, value, region.strand) for region, name, value in rows)
-        write_rows(output_path(f"{out}_{suffix}", [results, pairs]), bed)
+        write_rows(bed_file, bed)
     say(f"result: {len(kept):,} of {len(table):,} pairs pass.")
     return kept

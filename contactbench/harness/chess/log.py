@@ -2,12 +2,13 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from pathlib import Path
 from typing import TextIO
 
 from contactbench.errors import InputError
+from contactbench.harness.chess.outputs import output_path
 
 
 class _Lines(io.StringIO):
@@ -24,7 +25,15 @@ class _Lines(io.StringIO):
         return len(text)
 
 
-_ROUTINE = ("reference:", "query:", "pairs:", "pictures:", "conditions:", "result:")
+_ROUTINE = ("reference:", "query:", "control:", "pairs:", "pictures:", "conditions:", "result:")
+
+
+def check_log_file(log_file: Path, arguments: Sequence[str]) -> None:
+    """Stop if the log is one of the command's inputs or its output, or plainly holds data."""
+    values = [word.partition("=")[2] if word.startswith("--") else word for word in arguments]
+    output_path(log_file, values)
+    if any(Path(value).resolve() == log_file.resolve() for value in values):
+        raise InputError(f"{log_file} is both the log and an argument; name another log file.")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`chess permute`: are syntenic pairs more alike than the same regions paired at random?"""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,12 @@ from contactbench.analysis.chess.figures import draw_permutations
 from contactbench.analysis.sections import Plot
 from contactbench.errors import InputError
 from contactbench.harness.analyze import save_plot
-from contactbench.harness.chess.scan import QueryBackground, Sources, scan
+from contactbench.harness.chess.depths import match_depths
+from contactbench.harness.chess.outputs import File, plot_files, reserve
+from contactbench.harness.chess.scan import Located, QueryBackground, Sources, locate, scan
 from contactbench.harness.chess.tables import (
     NO_REASON,
-    File,
     Pair,
-    output_path,
     read_pairs,
     report_unscored,
     write_columns,
@@ -27,6 +26,8 @@ from contactbench.harness.console import say
 from contactbench.harness.files import write_json
 from contactbench.maps import MAX_PAIRS
 from contactbench.scoring.chess.alignment import ChessSettings
+
+_NO_BACKGROUND = "no background: too few windows were scored"
 
 
 def chess_permute(
@@ -41,6 +42,7 @@ def chess_permute(
     reference_regions: File | None = None,
     query_regions: File | None = None,
     oe_input: bool = False,
+    thin: bool = False,
     processes: int = 1,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -57,20 +59,25 @@ def chess_permute(
             f"give 1 to {MAX_PAIRS // len(listed):,} permutations and a seed of 0 or more."
         )
     sources = Sources(reference, query, reference_regions, query_regions, oe_input)
-    true_file = output_path(folder / "true_pairs.tsv", [*sources.paths, pairs])
+    located = locate(sources, listed)
+    [thinnings] = match_depths({"query": located}, thin)
+    true_file, stem = folder / "true_pairs.tsv", folder / "permutation_test"
+    summary_file = stem.with_suffix(".json")
+    reserve(folder, [true_file, summary_file, *plot_files(stem)], [*sources.paths, pairs])
 
-    def score(some: Sequence[Pair]) -> tuple[Vector, list[str]]:
+    def score(some: Located) -> tuple[Vector, list[str]]:
         background = QueryBackground(own_chromosome=True) if statistic == "z_bg" else None
-        results = scan(sources, some, chosen, background, processes)
+        results = scan(some, thinnings, chosen, background, processes)
         values = np.array([r.background.z if background else r.scores.ssim for r in results])
         return values, [
-            result.reason or "no background: too few windows were scored" * bool(np.isnan(value))
+            result.reason or (_NO_BACKGROUND if np.isnan(value) else "")
             for result, value in zip(results, values, strict=True)
         ]
 
-    true, reasons = score(listed)
+    true, reasons = score(located)
     columns = {"ID": [pair.id for pair in listed], statistic: true.tolist()}
-    write_columns(true_file, columns | {"reason": [reason or NO_REASON for reason in reasons]})
+    columns["reason"] = [reason or NO_REASON for reason in reasons]
+    write_columns(true_file, columns | located.region_columns(listed))
     report_unscored(list(filter(None, reasons)), len(listed), "pairs")
     scored = np.flatnonzero(~np.isnan(true))
     if len(scored) < 2:
@@ -79,8 +86,8 @@ def chess_permute(
     partners = np.random.default_rng(seed).permuted(np.tile(scored, (permutations, 1)), axis=1)
     distinct, drawn = np.unique(scored * len(listed) + partners, return_inverse=True)
     couples = ((listed[code // len(listed)], listed[code % len(listed)]) for code in distinct)
-    shuffled = score([Pair(f"{a.id} with {b.id}", a.reference, b.query) for a, b in couples])[0]
-    shuffled = shuffled[drawn.reshape(partners.shape)]
+    mismatched = [Pair(f"{a.id} with {b.id}", a.reference, b.query) for a, b in couples]
+    shuffled = score(locate(sources, mismatched))[0][drawn.reshape(partners.shape)]
     means = pd.DataFrame(shuffled).mean(axis=1).to_numpy()
     p = permutation_p(true[scored].mean(), means)
     summary = {
@@ -95,11 +102,11 @@ def chess_permute(
     drawn_means = pd.DataFrame(
         {f"mean_{statistic}": means, "n_scored": (~np.isnan(shuffled)).sum(axis=1)}
     )
-    write_json(folder / "permutation_test.json", summary)
+    write_json(summary_file, summary)
     footer = f"Reference: {Path(reference).name}. Query: {Path(query).name}. {len(scored):,} pairs."
     draw = partial(draw_permutations, true[scored], shuffled, statistic, p)
     save_plot(
-        folder / "permutation_test",
+        stem,
         Plot("permute", draw, drawn_means.reset_index(names="permutation")),
         footer,
     )

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.tables import File, Pair
+from contactbench.harness.chess.outputs import File
+from contactbench.harness.chess.tables import Columns, Pair, region_columns
 from contactbench.harness.console import progress, say
 from contactbench.models.hic.band import require_readable
 from contactbench.models.hic.contacts import (
@@ -24,6 +25,7 @@ from contactbench.models.hic.contacts import (
 )
 from contactbench.models.hic.expected import ObservedOverExpected
 from contactbench.models.hic.reader import open_contacts
+from contactbench.models.hic.window_depth import Thinning
 from contactbench.scoring.chess.alignment import (
     ChessSettings,
     Comparison,
@@ -77,11 +79,25 @@ class Placed(NamedTuple):
     query: Window
 
 
-def place(
-    pairs: Sequence[Pair], reference: ContactFile, query: ContactFile
-) -> tuple[list[Placed], dict[int, str]]:
-    """The pairs in reading order, and the reasons of those that are not in the files."""
-    say(f"reference: {reference.describe()}\nquery: {query.describe()}")
+class Located(NamedTuple):
+    """The open files, the pairs in reading order, and why the other rows are not in the files."""
+
+    sources: Sources
+    files: tuple[ContactFile, ContactFile]
+    placed: list[Placed]
+    reasons: dict[int, str]
+
+    def region_columns(self, pairs: Sequence[Pair]) -> Columns:
+        """The pairs' regions for a table of results, with chromosomes as the files spell them."""
+
+        def spelled(region: Region, file: ContactFile) -> Region:
+            return region._replace(chrom=file.chromosome(region.chrom) or region.chrom)
+
+        return region_columns([Pair(p.id, *map(spelled, p[1:], self.files)) for p in pairs])
+
+
+def locate(sources: Sources, pairs: Sequence[Pair]) -> Located:
+    reference, query = files = sources.open()
     unmoved = (pair.query.chrom for pair in pairs if pair.reference[:3] == pair.query[:3])
     require_same_assembly(reference, query, unmoved)
     placed, reasons = [], {}
@@ -93,7 +109,8 @@ def place(
             continue
         require_readable(max(window.n_bins for window in windows), f"pair {pair.id!r}")
         placed.append(Placed(row, pair, *windows))
-    return sorted(placed, key=lambda one: (one.reference, one.query)), reasons
+    placed.sort(key=lambda one: (one.reference, one.query))
+    return Located(sources, files, placed, reasons)
 
 
 class WindowSet(NamedTuple):
@@ -169,6 +186,7 @@ class _Recipe:
     settings: ChessSettings
     background: BackgroundPlan | None
     widest: tuple[int, int]
+    thinnings: tuple[Thinning, Thinning]
     token: bytes = field(default_factory=lambda: os.urandom(8))
 
     def __hash__(self) -> int:
@@ -181,9 +199,10 @@ class _Recipe:
 class _Scan:
     def __init__(self, recipe: _Recipe, files: tuple[ContactFile, ContactFile]) -> None:
         self._recipe, self._files, settings = recipe, files, recipe.settings
+        is_oe = recipe.sources.oe_input
         self._reference, self._query = (
-            ObservedOverExpected(file, widest, recipe.sources.oe_input, settings.fill)
-            for file, widest in zip(files, recipe.widest, strict=True)
+            ObservedOverExpected(thinning.apply(file), widest, is_oe, settings.fill)
+            for file, widest, thinning in zip(files, recipe.widest, recipe.thinnings, strict=True)
         )
 
     def score(self, pairs: Sequence[Placed], advance: Callable[[int], None]) -> dict[int, Result]:
@@ -258,8 +277,8 @@ def _score_in_worker(recipe: _Recipe, pairs: Sequence[Placed]) -> dict[int, Resu
 
 
 def scan(
-    sources: Sources,
-    pairs: Sequence[Pair],
+    located: Located,
+    thinnings: tuple[Thinning, Thinning],
     settings: ChessSettings,
     background: QueryBackground | Sequence[Region] | None = None,
     processes: int = 1,
@@ -267,8 +286,8 @@ def scan(
     """A result for every pair, in their order."""
     if processes < 1:
         raise InputError(f"-p is {processes}; it must be at least 1.")
-    files = sources.open()
-    placed, reasons = place(pairs, *files)
+    sources, files, placed, reasons = located
+    n_pairs = len(placed) + len(reasons)
     results = {row: Result(reason) for row, reason in reasons.items()}
     if placed:
         plan = (
@@ -277,11 +296,11 @@ def scan(
             else background
         )
         widest = max(one.reference.n_bins for one in placed), _widest_query(placed, files[1], plan)
-        recipe = _Recipe(sources.absolute(), settings, plan, widest)
-        with progress("pairs", len(pairs), len(reasons)) as advance:
+        recipe = _Recipe(sources.absolute(), settings, plan, widest, thinnings)
+        with progress("pairs", n_pairs, len(reasons)) as advance:
             for part in _parts(recipe, files, placed, processes, advance):
                 results |= part
-    return [results[row] for row in range(len(pairs))]
+    return [results[row] for row in range(n_pairs)]
 
 
 def _widest_query(placed: Sequence[Placed], file: ContactFile, plan: BackgroundPlan | None) -> int:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from contactbench.harness.chess.scan import QueryBackground, Result, Sources, scan
+from contactbench.harness.chess.depths import match_depths
+from contactbench.harness.chess.outputs import File, output_path
+from contactbench.harness.chess.scan import QueryBackground, Result, Sources, locate, scan
 from contactbench.harness.chess.tables import (
     NO_REASON,
     Columns,
-    File,
-    output_path,
     read_pairs,
     read_regions,
     report_unscored,
@@ -49,19 +49,22 @@ def sim_columns(
     background_regions: File | None = None,
     background_query: bool = False,
     limit_background: bool = False,
+    thin: bool = False,
     processes: int = 1,
     **settings: Any,
 ) -> Columns:
     chosen, listed = ChessSettings(**settings), read_pairs(pairs)
     sources = Sources(reference, query, reference_regions, query_regions, oe_input)
-    path = out and output_path(out, [*sources.paths, pairs, background_regions])
+    path = output_path(out, [*sources.paths, pairs, background_regions]) if out else None
     if limit_background and not background_query:
         say("warning: --limit-background has no effect without --background-query.")
-    if background_query:
-        results = scan(sources, listed, chosen, QueryBackground(limit_background), processes)
-    else:
-        regions = read_regions(background_regions) if background_regions else None
-        results = scan(sources, listed, chosen, regions, processes)
+    regions = None
+    if background_regions and not background_query:
+        regions = read_regions(background_regions)
+    background = QueryBackground(limit_background) if background_query else regions
+    located = locate(sources, listed)
+    [thinnings] = match_depths({"query": located}, thin)
+    results = scan(located, thinnings, chosen, background, processes)
 
     ssim = np.array([result.scores.ssim for result in results])
     columns: Columns = {
@@ -81,8 +84,9 @@ def sim_columns(
         result.reason or _explain_gaps(result, z_ssim, has_background)
         for result, z_ssim in zip(results, columns["z_ssim"], strict=True)
     ]
+    columns |= located.region_columns(listed)
     if path:
-        write_columns(output_path(path), columns)
+        write_columns(path, columns)
     report_unscored([result.reason for result in results if result.reason], len(listed), "pairs")
     return columns
 

@@ -1,11 +1,13 @@
 """`chess synthetic`: one synthetic map as files that the other commands read."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.tables import File, output_path, write_rows
+from contactbench.harness.chess.outputs import File, reserve
+from contactbench.harness.chess.tables import write_rows
 from contactbench.harness.console import say
 from contactbench.maps import pack
 from contactbench.models.hic.synthetic import BIN_BP, MOST_BINS
@@ -36,11 +38,13 @@ def write_synthetic(
     require_range("noise", [noise], 0, 1)
     for option, value in (("depth", depth), ("layout", layout), ("seed", seed)):
         require_range(option, [value], 0, np.inf)
+    matrix_file, bin_file = Path(f"{out}.sparse"), Path(f"{out}.bed")
+    reserve(matrix_file.parent, [matrix_file, bin_file])
     condition = Condition(bins, depth, noise, factor, transform="balanced")
     random = np.random.default_rng([seed, layout])
     contacts, reached = observe(SyntheticMaps(0, 0, 0), layout, condition, True, random)
     pixels = zip(*np.triu_indices(len(contacts)), pack(contacts).tolist(), strict=True)
-    write_rows(output_path(f"{out}.sparse"), pixels)
+    write_rows(matrix_file, pixels)
     edges = (("synthetic", k * BIN_BP, (k + 1) * BIN_BP) for k in range(len(contacts)))
-    write_rows(output_path(f"{out}.bed"), edges)
+    write_rows(bin_file, edges)
     say(f"result: {len(contacts)} bins at {reached:,.0f} reads per Mb.")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.tables import File, output_path, write_rows
+from contactbench.harness.chess.outputs import REGIONS, File, output_path
+from contactbench.harness.chess.tables import write_rows
 from contactbench.maps import MAX_PAIRS
 from contactbench.models.hic.contacts import Region
 from contactbench.models.hic.reader import base_pairs, open_contacts
@@ -75,10 +76,6 @@ def slide(spans: Sequence[Region], window: int | str, step: int | str) -> Iterat
     )
 
 
-def _output(out: File, genome: str) -> Path:
-    return output_path(out, [genome] if Path(genome.partition("@")[0]).is_file() else [])
-
-
 def write_scan_pairs(
     genome: str,
     window: int | str,
@@ -94,7 +91,7 @@ def write_scan_pairs(
     )
     windows = slide(spans, window, step)
     rows = ((*region[:3], *region[:3], k, ".", "+", "+") for k, region in enumerate(windows))
-    write_rows(_output(out, genome), rows)
+    write_rows(output_path(out, [genome], REGIONS), rows)
 
 
 def write_background(
@@ -116,4 +113,4 @@ def write_background(
                 written[region.chrom] = written.get(region.chrom, -1) + 1
                 yield *region[:3], written[region.chrom], ".", sign
 
-    write_rows(_output(out, genome), rows())
+    write_rows(output_path(out, [genome], REGIONS), rows())

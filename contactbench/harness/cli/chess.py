@@ -54,6 +54,8 @@ class Scoring:
         Fix ssim's L, which by default spans each pair's values. The paper used 2.
     fill
         The observed/expected of a pixel with no reads: 1 or 0.
+    thin
+        Drop reads at random, so that every file is as deep as the shallowest.
     processes
         Processes to run.
     """
@@ -67,6 +69,7 @@ class Scoring:
     keep_unmappable_bins: bool = False
     data_range: float | None = None
     fill: float = 1.0
+    thin: bool = False
     processes: Annotated[int, Parameter(alias="-p")] = 1
 
 
@@ -88,13 +91,15 @@ def _with_logging(
     log_file: Annotated[Path | None, Parameter(alias="-l", help="Also log to this file.")] = None,
 ) -> None:
     from contactbench.errors import InputError
-    from contactbench.harness.chess.log import logged
+    from contactbench.harness.chess.log import check_log_file, logged
 
     if not command:
         app.help_print([])
     elif command[0] not in app:
         raise InputError(f"there is no chess command {command[0]!r}; see `contactbench chess -h`.")
     else:
+        if log_file:
+            check_log_file(log_file, command[1:])
         with logged(log_file, quiet=verbose == 1):
             app(command, result_action="return_value")
 
