@@ -1,14 +1,15 @@
 """From settings to a genome, its CTCF sites and its blacklist, through the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
-from filelock import FileLock
 
+from contactbench import perturbations
 from contactbench.errors import InputError
 from contactbench.harness import downloads
 from contactbench.harness.console import progress, say
@@ -16,11 +17,13 @@ from contactbench.harness.files import (
     atomic,
     cache_folder,
     checksum,
+    code_version,
     digest,
     read_written_table,
     sweep,
     write_table,
 )
+from contactbench.harness.locks import exclusive
 from contactbench.harness.settings import Settings
 from contactbench.perturbations.eligibility import Eligibility
 from contactbench.perturbations.genome import UnpackedGenome, read_fasta, unpack
@@ -61,16 +64,44 @@ def find_genome(settings: Settings) -> GenomeSource:
 @lru_cache(maxsize=2)
 def _open(source: GenomeSource, cache: Path) -> UnpackedGenome:
     path = cache / "genomes" / source.sha256[:32] / "bases"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(".lock")):  # of a cluster's workers, one does it for all
-            if not path.exists():
-                sweep(path.parent)
-                say(f"Unpacking {source.name} into {path.parent}")
-                records = chain.from_iterable(map(read_fasta, source.files))
-                with atomic(path) as scratch:
-                    unpack(records if source.files else simulate_genome(source.seed), scratch)
+
+    def write() -> None:
+        say(f"Unpacking {source.name} into {path.parent}")
+        records = chain.from_iterable(map(read_fasta, source.files))
+        with atomic(path) as scratch:
+            unpack(records if source.files else simulate_genome(source.seed), scratch)
+
+    _keep_fresh(path, code_version(*_makers(is_simulated=not source.files)), write)
     return UnpackedGenome(path)
+
+
+def _makers(is_simulated: bool) -> list[ModuleType]:
+    """The code that decides a genome's bases, and no more, as unpacking hg38 takes a while."""
+    if is_simulated:
+        return [perturbations.genome, perturbations.simulated, perturbations.sites]
+    return [perturbations.genome]
+
+
+def _keep_fresh(path: Path, version: str, write: Callable[[], None]) -> None:
+    """Call `write` unless the cached file is just as this `version` of the code left it."""
+    stamp = path.with_name(f"{path.name}.stamp")
+
+    def is_fresh() -> bool:
+        return (
+            stamp.is_file()
+            and path.is_file()
+            and stamp.read_bytes().split() == [version.encode(), checksum(path).encode()]
+        )
+
+    if is_fresh():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with exclusive(path.with_name(".lock")):  # of a cluster's workers, one does it for all
+        if not is_fresh():
+            sweep(path.parent)
+            write()
+            with atomic(stamp) as scratch:
+                scratch.write_text(f"{version}\n{checksum(path)}\n")
 
 
 def blacklist_file(settings: Settings) -> Path | None:
@@ -98,7 +129,8 @@ def find_design(settings: Settings, genome: UnpackedGenome, window_bp: int) -> D
 
 def _scanned_sites(genome: UnpackedGenome, chroms: Sequence[str]) -> pd.DataFrame:
     path = genome.path.with_name(f"sites-{digest(chroms)[:16]}.tsv")
-    if not path.exists():
+
+    def write() -> None:
         tables = []
         total_bp = sum(genome.lengths[chrom] for chrom in chroms)
         with progress("Scanning for CTCF sites, bp", total_bp) as advance:
@@ -106,5 +138,7 @@ def _scanned_sites(genome: UnpackedGenome, chroms: Sequence[str]) -> pd.DataFram
                 tables.append(scan_genome(genome, [chrom]))
                 advance(genome.lengths[chrom])
         write_table(path, pd.concat(tables))
+
+    _keep_fresh(path, digest([code_version(perturbations.sites), checksum(genome.path)]), write)
     sites = read_written_table(path, ["chrom", "strand"])
     return sites.astype({"start": "int64", "end": "int64", "motif_score": float})
