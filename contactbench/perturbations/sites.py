@@ -15,7 +15,14 @@ from numpy.typing import NDArray
 from contactbench.compiled import compiled
 from contactbench.errors import InputError
 from contactbench.perturbations.genome import Codes, Genome, N
-from contactbench.perturbations.text import match_chromosomes, numbers, read_bed, refuse_rows
+from contactbench.perturbations.text import (
+    BED_COLUMNS,
+    MISSING_CELLS,
+    match_chromosomes,
+    numbers,
+    read_bed,
+    refuse_rows,
+)
 
 # JASPAR MA0139.1 (CC BY 4.0); the rows are A, C, G and T.
 CTCF_COUNTS = np.array(
@@ -105,9 +112,9 @@ def scan_genome(genome: Genome, chroms: Sequence[str]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def read_regions(path: Path, genome: Genome) -> pd.DataFrame:
+def read_regions(path: Path, genome: Genome, columns: Sequence[str] = BED_COLUMNS) -> pd.DataFrame:
     """A BED file's rows on this genome's chromosomes, in the genome's spelling."""
-    bed = read_bed(path)
+    bed = read_bed(path, columns)
     spelling = match_chromosomes(bed["chrom"].unique(), genome.lengths)
     if not spelling:
         raise InputError(
@@ -119,11 +126,24 @@ def read_regions(path: Path, genome: Genome) -> pd.DataFrame:
 
 def read_sites(path: Path, genome: Genome) -> pd.DataFrame:
     """Sites from a BED file or a JASPAR track, whose score is 1,000 times the motif score."""
-    bed = read_regions(path, genome)
+    bed = read_regions(path, genome, [*BED_COLUMNS, "column 7"])
     past_end = bed["end"] > bed["chrom"].map(genome.lengths)
     rule = "is past its chromosome's end; give sites of the genome's own assembly"
     refuse_rows(bed, past_end, "end", path, rule)
     score = numbers(bed, "score", path)
     bed["motif_score"] = score / 1000 if score.max() > 1 else score
-    bed["strand"] = bed["strand"].where(bed["strand"].isin(["+", "-"]), ".")
+    bed["strand"] = _strands(bed, path)
     return bed[["chrom", "start", "end", "motif_score", "strand"]].reset_index(drop=True)
+
+
+def _strands(bed: pd.DataFrame, path: Path) -> pd.Series:
+    """+, - or a dot for each site. JASPAR's track has a p-value in column 6, and strands in 7."""
+    columns = [name for name in ("strand", "column 7", "name") if bed[name].isin(["+", "-"]).any()]
+    if not columns:
+        numbered = bed["strand"].map({"1": "+", "+1": "+", "-1": "-"})  # as Ensembl writes them
+        return numbered if numbered.notna().all() else pd.Series(".", bed.index)
+    column = columns[0]
+    unstated = bed[column].str.lower().isin([*MISSING_CELLS, "*"])
+    is_strand = bed[column].isin(["+", "-"])
+    refuse_rows(bed, ~is_strand & ~unstated, column, path, "is not a strand; write +, - or a dot")
+    return bed[column].where(is_strand, ".")

@@ -103,3 +103,17 @@ def test_the_scan_gives_jaspars_track(data, sample_genome, monkeypatch):
     pd.testing.assert_frame_equal(
         found.sort_values(order, ignore_index=True), expected.sort_values(order, ignore_index=True)
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a|1|20|CTCF|854|+\na|30|49|CTCF|900|-",
+        "a|1|20|CTCF|854|512|+\na|30|49|CTCF|900|640|-",
+        "a|1|20|CTCF|854|1\na|30|49|CTCF|900|-1",
+    ],
+)
+def test_sites_keep_their_strands_wherever_the_file_has_them(tmp_path, rows):
+    (path := tmp_path / "sites.tsv").write_text(rows.replace("|", "\t"))
+    found = sites.read_sites(path, Genome({"a": encode("A" * 50)}))
+    assert found[["motif_score", "strand"]].to_numpy().tolist() == [[0.854, "+"], [0.9, "-"]]
