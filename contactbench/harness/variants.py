@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from contactbench.errors import InputError
+from contactbench.harness import ownership
 from contactbench.harness.background import Background
 from contactbench.harness.console import say
 from contactbench.harness.cost import estimate
@@ -20,6 +21,8 @@ from contactbench.harness.predictor import Predictor, find_predictor
 from contactbench.harness.run import finish, score_run
 from contactbench.harness.score import check_scorers
 from contactbench.harness.settings import Settings, resolve
+from contactbench.perturbations.alleles import UNKNOWN_CHROMOSOME
+from contactbench.perturbations.genome import Genome
 from contactbench.perturbations.tiling import tile_region
 from contactbench.perturbations.variant_files import read_variants
 from contactbench.perturbations.variants import variant_edits
@@ -48,9 +51,12 @@ def score_variants(
         raise InputError(f"--background is {background}; give 0 to {_MOST_BACKGROUND:,} edits.")
     with folder.lock():
         settings, predictor = _prepare(folder, options, shifts, reverse_complement)
-        genome, window_bp = predictor.genome.open(), predictor.geometry.window_bp
-        edits = variant_edits(read_variants(Path(file)), genome, window_bp)
-        usable = _usable(folder, edits, "variants", dry_run)
+        genome, geometry = predictor.genome.open(), predictor.geometry
+        variants = read_variants(Path(file))
+        edits = variant_edits(variants, genome, geometry.window_bp, geometry.crop_bp, say)
+        usable = _usable(folder, edits, genome, "variants", dry_run, [file])
+        if n_far := (usable["caveat"] != "").sum():
+            say(f"{n_far:,} of those lie far from their map's centre; see the column `caveat`.")
         like = Background(usable, background, settings, predictor) if background else None
         if not folder.record_file.exists() or dry_run:
             _state_cost(folder, usable, predictor, len(like.uncached()) if like else 0, dry_run)
@@ -89,7 +95,7 @@ def mutagenesis(
         sizes = tile, tile if step is None else step
         genome, geometry = predictor.genome.open(), predictor.geometry
         edits = tile_region(genome, region, geometry, edit, *sizes, settings.seed)
-        _usable(folder, edits, "tiles", dry_run=False)
+        _usable(folder, edits, genome, "tiles", dry_run=False)
         identity = {"command": "mutagenesis", "region": region, "edit": edit, "tile, step": sizes}
         predict_into(folder, edits, settings, predictor, identity)
         scores = score_run(folder, settings)
@@ -107,16 +113,30 @@ def _prepare(
     return settings, find_predictor(settings).averaging(shifts, both_strands)
 
 
-def _usable(folder: RunFolder, edits: pd.DataFrame, noun: str, dry_run: bool) -> pd.DataFrame:
+def _usable(
+    folder: RunFolder,
+    edits: pd.DataFrame,
+    genome: Genome,
+    noun: str,
+    dry_run: bool,
+    inputs: Sequence[str | PathLike[str]] = (),
+) -> pd.DataFrame:
+    """The edits that can be scored, after saying why the others cannot."""
     usable, unusable = edits[edits["reason"] == ""], edits[edits["reason"] != ""]
     say(f"{len(usable):,} of {len(edits):,} {noun} can be scored.")
+    unknown = edits.loc[edits["reason"] == UNKNOWN_CHROMOSOME, "chrom"].unique()
+    names = f"the file has {', '.join(unknown[:4])}; the genome has {genome.listing}"
     reasons = unusable["reason"].value_counts()
+    reasons = reasons.rename({UNKNOWN_CHROMOSOME: f"{UNKNOWN_CHROMOSOME} ({names})"})
     for reason, count in reasons.items():
         say(f"  {count:,}: {reason}")
     listing = folder.path / f"unusable_{noun}.tsv"
     if len(unusable) and (dry_run or usable.empty):
+        ownership.reserve(folder.path, [listing], inputs)
         write_table(listing, unusable)
         say(f"They are listed in {listing}.")
+    elif unusable.empty and not any(listing.exists() and listing.samefile(each) for each in inputs):
+        ownership.discard(folder.path, [listing])  # left by a check of an earlier file
     if usable.empty:
         raise InputError(
             f"none of the {noun} can be scored, most often because {reasons.index[0]}."

@@ -192,10 +192,12 @@ def _refuse_two_readings(table: pd.DataFrame, given: pd.Series, path: Path) -> N
 
     cells, has_semicolons = given.tolist(), table.attrs.get("has_semicolons", False)
     pointed = [cell for cell in cells if "." in cell]
-    if pointed and all(re.fullmatch(_THOUSANDS_WITH_POINT, cell) for cell in pointed):
-        if file_has(_DECIMAL_COMMA) or (has_semicolons and not file_has(_DECIMAL_POINT)):
-            rule = "may be thousands or a decimal, in a file with semicolons or decimal commas"
-            refuse(".", f"{rule}; write it like 1200, or like 1.2")
+    may_be_thousands = pointed and all(re.fullmatch(_THOUSANDS_WITH_POINT, c) for c in pointed)
+    if may_be_thousands and (
+        file_has(_DECIMAL_COMMA) or (has_semicolons and not file_has(_DECIMAL_POINT))
+    ):
+        rule = "may be thousands or a decimal, in a file with semicolons or decimal commas"
+        refuse(".", f"{rule}; write it like 1200, or like 1.2")
     has_commas_alone = not pointed and any("," in cell for cell in cells)
     if has_commas_alone and not has_semicolons and file_has(_FRACTION):
         refuse(",", "has a comma, in a file with decimal points; write it like 1234.5")

@@ -1,40 +1,49 @@
 """Variants as edits, each in a window centred on it, or with the reason why it cannot be one."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
+from contactbench.perturbations.alleles import PAST_END, WRONG_REF, AlleleReader, Unusable
+from contactbench.perturbations.assemblies import (
+    from_accession,
+    length_conflict,
+    may_be_start_of_hg38,
+)
 from contactbench.perturbations.edits import EDIT_COLUMNS, Edit, centred_start
 from contactbench.perturbations.eligibility import covered_bp
-from contactbench.perturbations.genome import Genome, decode, encode, reverse_complement
-from contactbench.perturbations.text import match_chromosomes
+from contactbench.perturbations.genome import Genome
 from contactbench.perturbations.variant_files import Variant
 
 LONGEST_SHARE = 2 / 3  # of the window; a longer event leaves too little beside it to compare
+OFF_CENTRE = "it is far from its map's centre, unlike the background's edits"
 
-_WRONG_REF = "its REF disagrees with the genome"
-_PAST_END = "it lies past the end of its chromosome"
-_KINDS = {"DEL": "deletion", "DUP": "duplication", "INV": "inversion", "INS": "insertion"}
-_SUPPORTED = re.compile(r"<(DEL(:.*)?|INS(:.*)?|DUP(:TANDEM)?|INV)>")
-_DNA = re.compile("[ACGTN]+")
-_BLOCK_BP = 4096
+_MOST_OFF_CENTRE_SHARE = 0.1  # of the map
+# On another assembly a base agrees one time in four, so ten REFs that agree are proof enough.
+_FEWEST_CONFIRMING_REFS = 10
 
 
-class Unusable(Exception):
-    """A variant that cannot be an edit; the message is its reason."""
+def variant_edits(
+    variants: Iterable[Variant],
+    genome: Genome,
+    window_bp: int,
+    crop_bp: int = 0,
+    note: Callable[[str], None] = lambda _: None,
+) -> pd.DataFrame:
+    """A row for every variant: its edit and window, its own columns, a `caveat` and a `reason`.
 
-
-def variant_edits(variants: Iterable[Variant], genome: Genome, window_bp: int) -> pd.DataFrame:
-    """A row for every variant: its edit and window, its own columns, and a `reason` or ""."""
-    reader = _Reader(genome, int(LONGEST_SHARE * window_bp))
+    The last two are "" where there is none. A map leaves out `crop_bp` at each end of its window.
+    `note` is told of a chromosome length that differs from the genome's but is accepted.
+    """
+    reader = AlleleReader(genome, int(LONGEST_SHARE * window_bp))
     rows = []
+    header_lengths: dict[str, int | None] = {}
     for variant in variants:
         chrom = reader.chromosome(variant.chrom)
+        header_lengths[variant.chrom] = variant.chrom_bp
         try:
             kind, edit = reader.edit(variant, chrom)
             reason = ""
@@ -44,133 +53,79 @@ def variant_edits(variants: Iterable[Variant], genome: Genome, window_bp: int) -
     names = ["kind", "chrom", *Edit._fields, "variant_id", "pos", "ref", "alt", "reason"]
     table = pd.DataFrame(rows, columns=names)
 
-    wrong = table["reason"].isin([_WRONG_REF, _PAST_END])
-    if 2 * wrong.sum() > reader.checked:
-        example = table[wrong].iloc[0]
+    n_wrong = int((table["reason"] == WRONG_REF).sum())
+    is_confirmed = reader.n_stated - n_wrong >= max(_FEWEST_CONFIRMING_REFS, 9 * n_wrong)
+    if conflicts := _length_conflicts(header_lengths, reader, genome, window_bp):
+        doubtful = [each for each in conflicts if not may_be_start_of_hg38(*each[1:])]
+        if doubtful and not is_confirmed:
+            raise InputError(
+                f"{length_conflict(*doubtful[0])}, so the assembly looks wrong; give the genome "
+                "that the variants were called on, with whole chromosomes, or lift them over."
+            )
+        why_kept = "the REFs agree with it" if is_confirmed else "it is taken for hg38, cut short"
+        note(f"{length_conflict(*conflicts[0])}; {why_kept}.")
+    _require_agreement(table, [WRONG_REF], reader.n_stated, "variants that state a REF")
+    _require_agreement(table, [WRONG_REF, PAST_END], reader.n_located, "variants")
+    _place_windows(table, genome, window_bp, crop_bp)
+    table["id"] = _unique_ids(table)
+    return table[[*EDIT_COLUMNS, "variant_id", "pos", "ref", "alt", "caveat", "reason"]]
+
+
+def _length_conflicts(
+    header_lengths: Mapping[str, int | None], reader: AlleleReader, genome: Genome, window_bp: int
+) -> list[tuple[str, int, int]]:
+    """(name, its length by the file's header or its accession, the genome's) where they differ."""
+    conflicts = []
+    for name, stated_bp in header_lengths.items():
+        if not stated_bp and (published := from_accession(name)):
+            stated_bp = published.length_bp
+        genome_bp = genome.lengths.get(reader.chromosome(name) or "", 0)
+        # Nothing is scored on a short one, and chrM differs even between hg19 and GRCh37.
+        if stated_bp and stated_bp != genome_bp and genome_bp >= window_bp:
+            conflicts.append((name, stated_bp, genome_bp))
+    return conflicts
+
+
+def _require_agreement(table: pd.DataFrame, reasons: list[str], n_checked: int, noun: str) -> None:
+    wrong = table[table["reason"].isin(reasons)]
+    if 2 * len(wrong) > n_checked:
+        example = wrong.iloc[0]
         raise InputError(
-            f"{wrong.sum():,} of {reader.checked:,} variants disagree with the genome (at "
+            f"{len(wrong):,} of {n_checked:,} {noun} disagree with the genome (at "
             f"{example['chrom']}:{example['pos']}, {example['reason']}), so the assembly looks "
             "wrong; give the genome that they were called on, with 1-based positions."
         )
-    _place_windows(table, genome, window_bp)
-    table["id"] = _unique_ids(table)
-    return table[[*EDIT_COLUMNS, "variant_id", "pos", "ref", "alt", "reason"]]
 
 
-class _Reader:
-    def __init__(self, genome: Genome, longest_bp: int) -> None:
-        self._genome, self._longest_bp = genome, longest_bp
-        self.checked = 0
-        self.chromosome = cache(lambda name: match_chromosomes([name], genome.lengths).get(name))
-        self._block = lru_cache(4096)(
-            lambda chrom, block: genome.text(chrom, block * _BLOCK_BP, (block + 1) * _BLOCK_BP)
-        )
-
-    def edit(self, variant: Variant, chrom: str | None) -> tuple[str, Edit]:
-        ref, alt = variant.ref.upper(), variant.alt.upper()
-        symbolic = _SUPPORTED.fullmatch(alt)
-        if not symbolic and not _DNA.fullmatch(alt):
-            raise Unusable(_why_not(alt))
-        if not (_DNA.fullmatch(ref) or (symbolic and ref in ("", "."))):
-            raise Unusable("its REF is not DNA")
-        if chrom is None:
-            raise Unusable("its chromosome is not in the genome")
-        self.checked += 1
-        if max(variant.pos - 1 + len(ref), variant.end or 0) > self._genome.lengths[chrom]:
-            raise Unusable(_PAST_END)
-        unstated = symbolic and ref in ("N", "", ".")
-        if not unstated and (
-            variant.pos < 1 or self._text(chrom, variant.pos - 1, len(ref)) != ref
-        ):
-            raise Unusable(_WRONG_REF)
-        if symbolic:
-            return _KINDS[alt[1:4]], self._structural(variant, chrom, alt[1:4])
-        edit = _trimmed(variant.pos - 1, ref, alt)
-        self._require_fit(max(edit.deleted_length, len(edit.inserted)))
-        return _kind(edit), edit
-
-    def _structural(self, variant: Variant, chrom: str, event: str) -> Edit:
-        start, end = variant.pos, variant.end
-        if event == "INS":
-            if not _DNA.fullmatch(inserted := variant.sequence.upper()):
-                raise Unusable("it is an insertion with no sequence")
-            self._require_fit(len(inserted))
-            return Edit(start, 0, inserted)
-        if end is None or end <= start:
-            raise Unusable("it has no END or SVLEN")
-        self._require_fit(end - start)
-        if event == "DEL":
-            return Edit(start, end - start, "")
-        text = self._text(chrom, start, end - start)
-        if event == "DUP":
-            return Edit(end, 0, text)
-        return Edit(start, end - start, decode(reverse_complement(encode(text))))
-
-    def _require_fit(self, length_bp: int) -> None:
-        if length_bp > self._longest_bp:
-            raise Unusable(f"it is too long for the window (over {self._longest_bp:,} bp)")
-
-    def _text(self, chrom: str, start: int, length_bp: int) -> str:
-        block, offset = divmod(start, _BLOCK_BP)
-        if offset + length_bp > _BLOCK_BP:
-            return self._genome.text(chrom, start, start + length_bp)
-        return self._block(chrom, block)[offset : offset + length_bp]
-
-
-def _why_not(alt: str) -> str:
-    if alt in ("", "."):
-        return "it has no alternate allele"
-    if alt == "*":
-        return "it is a * allele, which stands for a deletion in another record"
-    if "[" in alt or "]" in alt or "." in (alt[0], alt[-1]) or alt in ("<BND>", "<TRA>"):
-        return "it is a breakend"
-    if alt.startswith("<"):
-        return "its symbolic allele is not DEL, DUP, DUP:TANDEM, INV or INS"
-    return "its ALT is not DNA"
-
-
-def _trimmed(start: int, ref: str, alt: str) -> Edit:
-    """The edit without the bases that both alleles share, trimmed from the right first."""
-    if ref == alt:
-        raise Unusable("its ALT is the same as its REF")
-    if len(ref) == len(alt) == 1:
-        return Edit(start, 1, alt)
-    suffix = _shared_start(ref[::-1], alt[::-1])
-    ref, alt = ref[: len(ref) - suffix], alt[: len(alt) - suffix]
-    prefix = _shared_start(ref, alt)
-    return Edit(start + prefix, len(ref) - prefix, alt[prefix:])
-
-
-def _shared_start(a: str, b: str) -> int:
-    shorter = min(len(a), len(b))
-    return next((k for k in range(shorter) if a[k] != b[k]), shorter)
-
-
-def _kind(edit: Edit) -> str:
-    if not edit.growth_bp:
-        return "snv" if edit.deleted_length == 1 else "substitution"
-    return "deletion" if not edit.inserted else "indel" if edit.deleted_length else "insertion"
-
-
-def _place_windows(table: pd.DataFrame, genome: Genome, window_bp: int) -> None:
-    # A duplication's copy goes in at its end, but its middle is what belongs at the centre.
+def _place_windows(table: pd.DataFrame, genome: Genome, window_bp: int, crop_bp: int) -> None:
+    # A duplication's copy goes in at its end, but what it changes is the stretch that it copies.
     copied_bp = table["inserted"].str.len().where(table["kind"] == "duplication", 0)
-    centres = table["position"] + (table["deleted_length"] - copied_bp) // 2
-    lengths = table["chrom"].map(genome.lengths).fillna(0).astype(int)
-    table["window_start"] = centred_start(centres.to_numpy(), window_bp, lengths.to_numpy())
+    first = (table["position"] - copied_bp).to_numpy()
+    last = (table["position"] + table["deleted_length"]).to_numpy()
+    centres = (first + last) // 2
+    lengths = table["chrom"].map(genome.lengths).fillna(0).astype(int).to_numpy()
+    table["window_start"] = starts = centred_start(centres, window_bp, lengths)
 
-    n_bp = np.zeros(len(table), np.int64)
+    n_in_window, n_changed = np.zeros((2, len(table)), np.int64)
     for chrom, rows in table.groupby("chrom").indices.items():
         if chrom in genome.lengths:
-            starts = table["window_start"].to_numpy()[rows]
-            n_bp[rows] = covered_bp(genome.gaps(chrom), starts, starts + window_bp)
+            gaps = genome.gaps(chrom)
+            n_in_window[rows] = covered_bp(gaps, starts[rows], starts[rows] + window_bp)
+            n_changed[rows] = covered_bp(gaps, first[rows], last[rows])
+    inserts_only_n = (table["inserted"].str.strip("N") == "").to_numpy(bool)
+    is_off_map = (first < starts + crop_bp) | (last > starts + window_bp - crop_bp)
     faults = {
         "its chromosome is shorter than the window": lengths < window_bp,
-        "its window is mostly N": 2 * n_bp > window_bp,
+        "its window is mostly N": 2 * n_in_window > window_bp,
         "it inserts after its chromosome's last base": table["position"] >= lengths,
+        "it changes only N": np.where(last > first, n_changed == last - first, inserts_only_n),
+        "it is not wholly on its map, which leaves out the window's ends": is_off_map,
     }
     for reason, fault in faults.items():
         table.loc[fault & (table["reason"] == ""), "reason"] = reason
+    off_centre_bp = abs(centres - starts - window_bp // 2)
+    is_far = off_centre_bp > _MOST_OFF_CENTRE_SHARE * (window_bp - 2 * crop_bp)
+    table["caveat"] = np.where(is_far & (table["reason"] == ""), OFF_CENTRE, "")
 
 
 def _unique_ids(table: pd.DataFrame) -> list[str]:

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import contactbench as cb
-from contactbench.harness import background
+from contactbench.harness import background, genomes
 from contactbench.harness.cli import main
 from contactbench.harness.score import score_store
+from contactbench.harness.settings import Settings
 from contactbench.maps import pack
 from contactbench.perturbations.genome import Genome, read_fasta
 
@@ -24,7 +25,7 @@ def rows(small):
     return [
         f"1\t{core + 1}\tin_motif\tG\tT\t",
         f"1\t{core + 500}\tlong\tN\t<DEL>\t{core + 20_500}",
-        f"1\t77\tnear_start\t{text[76]}\t{text[76]}CC\t",
+        f"1\t30077\tnear_start\t{text[30076]}\t{text[30076]}CC\t",
         f"1\t900\t=breakend\t{text[899]}\tA[2:5[\t",
     ]
 
@@ -40,7 +41,8 @@ def test_variants_keep_their_rows_and_score_the_same_alone(tmp_path, small, rows
     together = variants(tmp_path / "all", rows, **small)
     assert together["kind"].tolist() == ["snv", "deletion", "insertion", "unusable"]
     assert together.loc["=breakend", "reason"] == "it is a breakend"
-    assert together.loc["near_start", ["pos", "window_start"]].tolist() == [77, 0]
+    assert together.loc["near_start", ["pos", "window_start"]].tolist() == [30077, 0]
+    assert together.index[together["caveat"] != ""].tolist() == ["near_start"]
     assert together.loc["in_motif", "mse_percentile"] == 100
     null = score_store(tmp_path / "all/run/background.h5")
     long = null.loc[null["kind"] == "deletion 16384-32767 bp", "mse"]
@@ -87,6 +89,56 @@ def test_a_dry_run_states_the_cost_and_predicts_nothing(tmp_path, small, rows, c
     assert [file.name for file in (tmp_path / "v/run").glob("[!.]*")] == ["unusable_variants.tsv"]
     with pytest.raises(cb.InputError, match="most often because it is a breakend"):
         variants(tmp_path / "none", rows[3:], **small)
+
+
+def test_unknown_chromosomes_are_shown_beside_the_genomes(tmp_path, small):
+    with pytest.raises(cb.InputError, match="the file has scaffold_9; the genome has chr1, chr2"):
+        variants(tmp_path / "v", ["scaffold_9\t5\tv\tA\tC\t"], **small)
+
+
+def test_the_list_of_unusable_variants_replaces_no_file_of_the_users(tmp_path, small, rows):
+    (mine := tmp_path / "unusable_variants.tsv").write_text("mine")
+    (file := tmp_path / "in.tsv").write_text("CHROM\tPOS\tID\tREF\tALT\tEND\n" + "\n".join(rows))
+    with pytest.raises(cb.InputError, match=r"unusable_variants\.tsv"):
+        cb.score_variants(file, tmp_path, dry_run=True, background=0, **small)
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["variants", "mutagenesis"])
+def test_no_report_stops_after_the_scores(tmp_path, small, rows, command):
+    (file := tmp_path / "in.tsv").write_text("CHROM\tPOS\tID\tREF\tALT\tEND\n" + rows[0])
+    given = [str(file), "--background=0"] if command == "variants" else ["1:400000-400200"]
+    options = [f"--{name}={value}" for name, value in small.items()]
+    main([command, *given, "--out", str(tmp_path / "run"), "--no-report", *options])
+    assert (tmp_path / "run/scores.tsv").exists()
+    assert not (tmp_path / "run/report.html").exists()
+
+
+@pytest.mark.parametrize("change", ["nothing", "bases", "sites-*.tsv", "version"])
+def test_a_cached_genome_or_scan_is_made_again_only_if_damaged_or_outdated(
+    tmp_path, small, monkeypatch, change
+):
+    def sites():
+        genomes._open.cache_clear()
+        genome = genomes.find_genome(Settings(genome=str(small["genome"]))).open()
+        return genomes._scanned_sites(genome, ["chr1"])
+
+    def files():
+        found = {
+            name: next(tmp_path.glob(f"genomes/*/{name}")) for name in ("bases", "sites-*.tsv")
+        }
+        return {name: (path, path.stat().st_ino) for name, path in found.items()}
+
+    monkeypatch.setenv("CONTACTBENCH_CACHE", str(tmp_path))
+    expected, before = sites(), files()
+    if change == "version":
+        monkeypatch.setattr(genomes, "code_version", lambda *modules: "next")
+    elif change in before:
+        path, _ = before[change]
+        path.write_bytes(path.read_bytes()[:-100])
+    pd.testing.assert_frame_equal(sites(), expected)
+    remade = [name for name, file in files().items() if file != before[name]]
+    assert remade == [name for name in before if change in (name, "version")]
 
 
 @pytest.mark.slow

@@ -36,6 +36,7 @@ def variants(
     background: int = 100,
     blacklist: str | None = None,
     dry_run: Switch = False,
+    report: bool = True,
     averaging: AveragingOptions | None = None,
     model: ModelOptions | None = None,
     scoring: ScoreOptions | None = None,
@@ -45,7 +46,8 @@ def variants(
     Parameters
     ----------
     file
-        A .vcf, .vcf.gz or .bcf, a table with CHROM, POS, REF and ALT, or a .bed of deletions.
+        A .vcf, .vcf.gz or .bcf, a table with CHROM, POS, REF and ALT, or a .bed of regions,
+        which are deleted unless it gives their types.
     out
         The run folder.
     background
@@ -54,12 +56,20 @@ def variants(
         A BED file of regions for the background to avoid, or hg38 for ENCODE's.
     dry_run
         Only check the variants, and state the cost in time and disk.
+    report
+        Draw the figures and report.
     """
     from contactbench.harness.variants import score_variants
 
     options = chosen(averaging, model, scoring)
     score_variants(
-        file, out, background=background, blacklist=blacklist, dry_run=dry_run, **options
+        file,
+        out,
+        background=background,
+        blacklist=blacklist,
+        dry_run=dry_run,
+        report=report,
+        **options,
     )
 
 
@@ -71,6 +81,7 @@ def mutagenesis(
     edit: Literal["deletion", "shuffle"] = "deletion",
     tile: int = 200,
     step: int | None = None,
+    report: bool = True,
     averaging: AveragingOptions | None = None,
     model: ModelOptions | None = None,
     scoring: ScoreOptions | None = None,
@@ -89,11 +100,19 @@ def mutagenesis(
         The length of a tile in bp.
     step
         The bp from one tile's start to the next. Default: the tile's length.
+    report
+        Draw the figures and report.
     """
     from contactbench.harness import variants as stage
 
     stage.mutagenesis(
-        region, out, edit=edit, tile=tile, step=step, **chosen(averaging, model, scoring)
+        region,
+        out,
+        edit=edit,
+        tile=tile,
+        step=step,
+        report=report,
+        **chosen(averaging, model, scoring),
     )
 
 
