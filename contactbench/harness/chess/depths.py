@@ -8,7 +8,7 @@ from contactbench.harness.console import say
 from contactbench.models.hic.window_depth import Thinning, reads_per_mb
 
 _UNEQUAL_RATIO = 1.5
-_WINDOWS_TO_REPORT = 8
+_WINDOWS_TO_REPORT = 3  # each is read once more than the scan needs
 _WINDOWS_TO_THIN = 200
 
 

@@ -20,7 +20,7 @@ from contactbench.perturbations.text import read_fields
 
 # They hold the ligation artefacts that differ most between libraries.
 _IGNORED_DIAGONALS = 2
-_TRIES_PER_WINDOW = 8
+_TRIES_PER_WINDOW = 20
 
 
 def reads_per_mb(
