@@ -1,21 +1,26 @@
 # make benchmark [PRESET=quick|paper|offline] [CONFIG=file.toml] [SCORER=my.py] [OUT=dir] [ARGS=...]
 # make figures   [OUT=dir]      redraw a run's figures and report (default: the latest run)
 # make test | test-slow | check tests; the long ones; linters and types
+# make test-lowest              tests on the lowest versions that pyproject.toml allows
 # make speed     [ONLY=areas]   the benchmarks
 
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST_VENV ?= $(VENV)/lowest
 BIN := $(VENV)/bin
 SAMPLE := ../shared/data/sample.toml
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST = OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+LOWEST_TESTS := tests/perturbations tests/analysis tests/hic/test_reading.py \
+	tests/scoring/test_published_scores.py \
+	$(patsubst %,tests/harness/test_%.py,downloads stages store workers)
 
 # Recipes read these from the environment, so that spaces and quotes in them stay text.
 unexport ARGS
 export PRESET CONFIG SCORER OUT
 RUN = $(BIN)/contactbench run $${SCORER:+--scorer "$$SCORER"} $(ARGS)
 
-.PHONY: benchmark figures test test-slow check speed
+.PHONY: benchmark figures test test-slow test-lowest check speed
 
 benchmark: $(VENV)/core
 ifneq ($(value PRESET)$(value CONFIG),)
@@ -41,6 +46,14 @@ test: $(VENV)/dev
 
 test-slow: $(VENV)/dev
 	$(PYTEST) -m slow $(ARGS)
+
+# numba's cache is kept apart, since each version of numba overwrites the other's.
+test-lowest: BIN := $(LOWEST_VENV)/bin
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST_VENV)
+	$(BIN)/python .ci/lowest_versions.py > $(LOWEST_VENV)/constraints.txt
+	$(BIN)/python -m pip install --quiet --constraint $(LOWEST_VENV)/constraints.txt --editable '.[test,cluster]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST_VENV))/compiled $(PYTEST) -m 'not slow' $(LOWEST_TESTS) $(ARGS)
 
 check: $(VENV)/dev
 	$(BIN)/ruff check .
