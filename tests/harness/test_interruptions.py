@@ -15,6 +15,7 @@ import pytest
 
 import contactbench as cb
 from contactbench.harness.workers import WorkerCrash
+from contactbench.hdf5 import open_hdf5
 
 pytestmark = pytest.mark.slow
 
@@ -36,11 +37,31 @@ def finish(run):
 
 
 def wait_for(run, folder, pattern):
-    while run.poll() is None:
+    while True:
+        assert run.poll() is None, f"it ended before {pattern} was seen: {run.stderr.read()}"
         with suppress(FileNotFoundError):
             if any(folder.glob(pattern)):
                 return
         time.sleep(0.005)
+
+
+def maps_written(folder):
+    with open_hdf5(folder / "maps.h5.partial") as file:
+        return file["maps/written"][:].astype(bool)
+
+
+def freeze_mid_batch(run, workers, folder):
+    """Suspend a worker while it has a batch's file open, and return it."""
+    while True:
+        wait_for(run, folder, "maps.h5.batches/.unfinished*")
+        for worker in workers():
+            worker.suspend()
+            while worker.status() != psutil.STATUS_STOPPED:
+                time.sleep(0.001)
+            if any(file.path.endswith(".batch") for file in worker.open_files()):
+                return worker
+            worker.resume()
+        time.sleep(0.01)
 
 
 def results(folder):
@@ -57,26 +78,40 @@ def unbroken(small, tmp_path_factory):
     return folder
 
 
-def kill_a_worker(run):
-    with suppress(psutil.Error, IndexError):
-        children = psutil.Process(run.pid).children()
-        [child for child in children if "LokyProcess" in " ".join(child.cmdline())][0].kill()  # noqa: RUF015
+def workers_of(run):
+    children = psutil.Process(run.pid).children()
+    return [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
+
+
+STOPS = [
+    (os.kill, signal.SIGKILL, -signal.SIGKILL),
+    (os.killpg, signal.SIGKILL, -signal.SIGKILL),
+    (os.killpg, signal.SIGINT, 130),
+    (os.kill, signal.SIGTERM, 143),
+    (os.killpg, signal.SIGTERM, 143),
+]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CONTACTBENCH_KILL_ROUNDS", 1))))
 def test_a_run_stopped_in_every_stage_ends_like_an_unbroken_one(small, unbroken, tmp_path, seed):
     rng = random.Random(seed)
-    stages = [".lock", "maps.h5.partial", "maps.h5.batches/*", "*.sqlite*", "*/*.tsv"]
-    for pattern in stages:
+    # What shows that a stage has begun, and what it would have left had it ended.
+    stages = [
+        (".lock", "maps.h5"),
+        ("maps.h5.partial", "maps.h5"),
+        ("maps.h5.batches/*.batch", "maps.h5"),
+        ("*.sqlite*", "scores.tsv"),
+        ("tables/*.tsv", "report.html"),
+    ]
+    for (begun, ended), (send, number, status) in zip(stages, rng.sample(STOPS, 5), strict=True):
         run = start(small, tmp_path)
-        wait_for(run, tmp_path, pattern)
-        time.sleep(rng.uniform(0, 0.4))
-        stop = rng.choice(
-            [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)]
-        )
-        with suppress(ProcessLookupError):
-            stop[0](run.pid, stop[1])
-        run.communicate(timeout=60)  # which also waits for orphaned workers to leave
+        wait_for(run, tmp_path, begun)
+        time.sleep(rng.uniform(0, 0.05))
+        send(run.pid, number)
+        log = run.communicate(timeout=60)[1]  # which also waits for orphaned workers to leave
+        assert run.returncode == status, log
+        assert not (tmp_path / ended).exists(), f"the stage after {begun} was already over"
+        assert "Traceback" not in log and "leaked" not in log, log
         if (tmp_path / "maps.h5").exists():
             assert (tmp_path / "maps.h5").read_bytes() == (unbroken / "maps.h5").read_bytes()
     finish(start(small, tmp_path))
@@ -101,8 +136,9 @@ def test_a_full_disk_and_a_killed_worker_lose_nothing(unbroken, tmp_path):
         assert "the disk is full" in run.communicate()[1]
         assert run.returncode == 1
     run = predict(tmp_path, unbroken, "--workers", "2")
-    wait_for(run, tmp_path, "maps.h5.batches/.unfinished*")
-    kill_a_worker(run)
+    worker = freeze_mid_batch(run, lambda: workers_of(run), tmp_path)
+    assert not maps_written(tmp_path).all()
+    worker.kill()
     finish(run)
     assert (tmp_path / "maps.h5").read_bytes() == (unbroken / "maps.h5").read_bytes()
 
@@ -137,8 +173,9 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(unbroken, t
     out = tmp_path / "run"
     with cluster(tmp_path / "dask") as (address, workers):
         run = predict(out, unbroken, "--scheduler", address)
-        wait_for(run, out, "maps.h5.batches/.unfinished*")
-        os.kill(workers[0], signal.SIGKILL)
+        worker = freeze_mid_batch(run, lambda: map(psutil.Process, workers), out)
+        assert not maps_written(out).all()
+        worker.kill()
         finish(run)
         cb.score(out, workers=cb.Workers(scheduler=address))
     assert (out / "maps.h5").read_bytes() == (unbroken / "maps.h5").read_bytes()
