@@ -23,6 +23,7 @@ from contactbench.harness.console import progress
 from contactbench.harness.evaluate_report import task_sections
 from contactbench.harness.files import atomic, write_table
 from contactbench.harness.folder import RunFolder
+from contactbench.harness.frame_rules import outdated_notice
 from contactbench.harness.score_columns import read_manifest
 from contactbench.harness.showcase import views_for
 from contactbench.harness.store import ROW_KEY
@@ -61,6 +62,7 @@ def analyze(
         provenance = dict(run.record().get("provenance", {}))
         table = run_scores(run, scores, group_by)
         require_few_enough(table.methods, run.path, MOST_METHODS)
+        provenance["notice"] = outdated_notice(provenance, table.labels)
         provenance["score_settings"] = read_manifest(run)["score_settings"]
         provenance["grouped_by"] = group_by if isinstance(group_by, str) else ", ".join(group_by)
     elif out is None:

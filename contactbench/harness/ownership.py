@@ -120,20 +120,23 @@ def _unrecorded_results(root: Path) -> Iterator[Path]:
     Release 0.1.0 kept no record, and copying a folder can leave hidden files behind.
     """
     run, scores = (_json_object(root / name) for name in ("run.json", "scores.json"))
-    patterns = []
+    identity = run["identity"] if isinstance(run.get("identity"), dict) else {}
+    command, patterns = identity.get("command"), []
     if {"format_version", "contactbench"} <= run.keys():
         patterns += ["run.json", "figures/pair.*"]
-        if "table_of_edits" in run.get("identity", ()) or "settings" in run:
+        if "table_of_edits" in identity or "settings" in run:
             patterns += ["perturbations.tsv", "unusable_*.tsv"]
         if "provenance" in run:
             patterns += ["maps.h5", "maps.h5.partial", "background.h5", "background.h5.partial"]
+        if command == "chess experiment":
+            patterns += ["trials.tsv", "summary.tsv", "claims.tsv", "conditions/*.tsv"]
+            patterns += ["figures/figure_2_*"]
         if isinstance(drawn := run.get("analysis_files"), list):
             yield root / "report.html"
             figures_and_tables = [*root.glob("figures/*"), *root.glob("tables/*")]
             yield from (file for file in figures_and_tables if _names(root, [file])[0] in drawn)
     if {"version", "built_ins", "columns"} <= scores.keys():
         patterns += ["scores.json", "scores.tsv", "missing.tsv", "showcase.h5"]
-        command = str(run.get("identity", {}).get("command"))
         if command == "compare":
             patterns += ["percentiles.tsv", "replicates/scores.tsv", "replicates/null.tsv"]
             patterns += ["replicates/*/maps.*", "tracks/boundaries.bed", "tracks/loops.bedpe"]

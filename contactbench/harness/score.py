@@ -16,6 +16,7 @@ from contactbench.harness.compare_derived import write_derived
 from contactbench.harness.console import say
 from contactbench.harness.evaluate_scores import score_tasks
 from contactbench.harness.folder import RunFolder
+from contactbench.harness.frame_rules import outdated_notice
 from contactbench.harness.locks import exclusive
 from contactbench.harness.score_batches import Results, run_scorers, stored, unfinished
 from contactbench.harness.score_cache import ScoreCache, open_cache
@@ -97,6 +98,8 @@ def score(
         joined = _joined_columns(run, pairs, choice, earlier, new_tables)
         if not choice.recipes and not joined:
             raise InputError("that leaves no score; add one with --scorer, or --scorer all.")
+        if notice := outdated_notice(pairs.provenance, pairs.table):
+            say(f"warning: {notice}")
         stage = _Stage(run, pairs, choice, earlier, joined, workers, strict)
         recipes = list(choice.recipes.values())
         with open_cache(pairs) as cache:
