@@ -147,6 +147,9 @@ def wrong_scale(contacts: Map) -> str:
 
     Lying on one side of 0 is not enough: a small window inside a domain does, as does a flat map.
     """
+    sample = contacts[::8, ::8]
+    if (sample < 0).any() and (sample > 0).any():  # nearly every map, at a glance
+        return ""
     low, high = np.fmin.reduce(contacts, axis=None), np.fmax.reduce(contacts, axis=None)
     if np.isnan(low) or low < 0 <= high:
         return ""
@@ -155,7 +158,7 @@ def wrong_scale(contacts: Map) -> str:
     present = ~np.isnan(contacts)
     if high >= 0 and np.signbit(contacts[present]).any():  # negative pixels, rounded to -0
         return ""
-    levels, n_bins = np.unique(contacts[present]), np.count_nonzero(present.any(axis=0))
+    levels, n_bins = np.unique(contacts[present]), int(present.any(axis=0).sum())
     if low >= 0 and (levels == np.rint(levels)).all():
         steps = np.count_nonzero(abs(np.diff(contacts)) > 0)
         is_blocks = len(levels) <= 2 and steps <= _MOST_STEPS_IN_A_DRAWN_ROW * len(contacts)
@@ -193,7 +196,7 @@ def _centres_on_one(values: Track, means: list[float], n_bins: int) -> bool:
 
 def _measured_pixels(contacts: Map) -> tuple[Track, NDArray[np.intp]]:
     """The pixels above the diagonal and their distances, less bins and diagonals that are all 0."""
-    has_contacts = np.nan_to_num(contacts).any(axis=0)
+    has_contacts = np.count_nonzero(np.nan_to_num(contacts), axis=0) > 0
     measured = ~np.isnan(contacts) & has_contacts & has_contacts[:, None]
     rows, columns = np.triu(measured, 1).nonzero()
     values, distances = contacts[rows, columns].astype(np.float64), columns - rows

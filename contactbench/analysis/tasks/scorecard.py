@@ -155,9 +155,13 @@ def _findings(evaluation: Evaluation) -> list[str]:
         rows = rows.loc[evaluation.methods].dropna(subset="value")
         if len(rows):
             best = rows["value"].idxmax()
+            n_tied = int((rows["value"] > rows["value"].max() - 1e-9).sum())
+            leaders = (
+                f"{best} has" if n_tied == 1 else f"{n_tied} scorers, {best} among them, tie for"
+            )
             tested = rows["beats_chance"].dropna()
             findings.append(
-                f"In the {frame} frame, {best} has the highest AUROC for strong sites against "
+                f"In the {frame} frame, {leaders} the highest AUROC for strong sites against "
                 f"their controls, {with_interval(rows.loc[best], 'value')}"
                 + (f"; {tested.sum()} of {len(tested)} beat chance." if len(tested) else ".")
             )
