@@ -23,6 +23,7 @@ from contactbench.harness.score import check_scorers
 from contactbench.harness.settings import Settings, resolve
 from contactbench.perturbations.alleles import UNKNOWN_CHROMOSOME
 from contactbench.perturbations.genome import Genome
+from contactbench.perturbations.lines import read_lines
 from contactbench.perturbations.tiling import tile_region
 from contactbench.perturbations.variant_files import read_variants
 from contactbench.perturbations.variants import variant_edits
@@ -62,6 +63,7 @@ def score_variants(
             _state_cost(folder, usable, predictor, len(like.uncached()) if like else 0, dry_run)
         if dry_run:
             return edits
+        _require_same_checks(folder)
         identity = {"command": "variants"} | (like.identity if like else {"background": 0})
         predict_into(folder, edits, settings, predictor, identity)
         if like:
@@ -111,6 +113,17 @@ def _prepare(
     settings = replace(resolve(options, folder), frame="aligned")
     check_scorers(settings.scorer, settings.score_settings)
     return settings, find_predictor(settings).averaging(shifts, both_strands)
+
+
+def _require_same_checks(folder: RunFolder) -> None:
+    """Refuse to go on with variants that were not checked against their maps' ends."""
+    if folder.record_file.exists() and folder.perturbations.exists():
+        names = next(read_lines(folder.perturbations), "").split()
+        if "variant_id" in names and "caveat" not in names:
+            raise InputError(
+                f"{folder.path} was made by an earlier release, which read variants by other "
+                "rules; choose another folder. `score` and `analyze` still work on that one."
+            )
 
 
 def _usable(

@@ -75,6 +75,8 @@ class AlleleReader:
         return _kind(edit), edit
 
     def _agrees(self, chrom: str, start: int, ref: str) -> bool:
+        if ref == "N":
+            return True
         text = self._text(chrom, start, len(ref))
         return text == ref or all(base in ("N", true) for base, true in zip(ref, text, strict=True))
 

@@ -51,6 +51,8 @@ def read_fields(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _split(line: str) -> list[str]:
     if "\t" in line:
         fields = line.split("\t")
+        if " " not in line and '"' not in line:
+            return fields
     elif saved := _SAVED_AS_CSV.match(line):
         fields = next(csv.reader([line], delimiter=saved[1]))
     else:

@@ -21,6 +21,7 @@ from contactbench.perturbations.variant_types import bed_types, sv_type
 
 _AT_JUNCTION = ("SVINSSEQ", "INSSEQ")
 _INFO_KEYS = ("SVTYPE", "END", "SVLEN", "SEQ", *_AT_JUNCTION)
+_INFO_ENTRY = re.compile(rf"(?:^|;) ?({'|'.join(_INFO_KEYS)})=([^;]*)")
 _VCF_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO"]
 _NO_ALLELE = (*MISSING_CELLS, "-")
 _CONTIG = re.compile(r"##contig=<(?=(?:.*,)?ID=([^,>]+))(?=(?:.*,)?length=(\d+))")
@@ -101,7 +102,9 @@ def _from_vcf(lines: Iterable[str], path: Path) -> Iterator[Variant]:
             elif re.match(r'"?#?CHROM\b', line):
                 _check_columns(line, path, number)
             continue
-        cells = [cell.strip(' "\n') for cell in line.split("\t", 8)[:8]]
+        cells = line.rstrip("\n").split("\t", 8)[:8]
+        if '"' in line or " " in line:  # a spreadsheet quotes cells that hold commas
+            cells = [cell.strip(' "') for cell in cells]
         if not any(cells):
             continue
         if len(cells) < 8:
@@ -131,11 +134,11 @@ def _alleles(
     """A record's variant for each allele in its `alt`. A table's own `cells` outrank its INFO."""
     if record.alt in _BASES and record.ref in _BASES:
         return (record,)
-    stated = dict(field.partition("=")[::2] for field in info.split(";"))
+    stated = dict(_INFO_ENTRY.findall(info))
     stated |= {key: cell for key, cell in cells.items() if cell.lower() not in _NO_ALLELE}
     alts = [alt.strip() for alt in record.alt.split(",")]
-    if not any(map(stated.get, _INFO_KEYS)):
-        return [record._replace(alt=alt) for alt in alts]
+    if not stated:
+        return [record if alt == record.alt else record._replace(alt=alt) for alt in alts]
     return [
         _with_info(record._replace(alt=alt), allele, len(alts), stated, path, line)
         for allele, alt in enumerate(alts)

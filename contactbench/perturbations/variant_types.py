@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from contactbench.errors import InputError
@@ -24,6 +25,7 @@ _CALLERS_ID = re.compile(r"(?<![A-Z])(DEL|DUP|INV|INS|BND|CNV|CPX)(?=\d*(?![A-Za
 _WORD = re.compile(r"[a-z]+(?=\d*(?![a-z\d]))")
 
 
+@lru_cache(4096)
 def sv_type(cell: str) -> str | None:
     """VCF's name for the type that a whole cell gives, such as DUP for `duplication`."""
     if in_info := re.search(r"SVTYPE=([^;]+)", cell):
@@ -68,6 +70,8 @@ def _type_column(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> int 
 
 
 def _type_in_name(name: str, path: Path, line: int) -> str:
+    if not name:
+        return "DEL"
     if stated := sv_type(name) or sv_type(name.rstrip("0123456789_-.: ")):
         return stated
     in_id = set(_CALLERS_ID.findall(name))

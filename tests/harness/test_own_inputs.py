@@ -91,6 +91,14 @@ def test_a_dry_run_states_the_cost_and_predicts_nothing(tmp_path, small, rows, c
         variants(tmp_path / "none", rows[3:], **small)
 
 
+def test_variants_read_by_an_earlier_release_are_not_resumed(tmp_path, small, rows):
+    variants(tmp_path / "v", rows[:1], background=0, **small)
+    table = tmp_path / "v/run/perturbations.tsv"
+    pd.read_csv(table, sep="\t").drop(columns="caveat").to_csv(table, sep="\t", index=False)
+    with pytest.raises(cb.InputError, match="earlier release"):
+        cb.score_variants(tmp_path / "v/in.tsv", table.parent, background=0, **small)
+
+
 def test_unknown_chromosomes_are_shown_beside_the_genomes(tmp_path, small):
     with pytest.raises(cb.InputError, match="the file has scaffold_9; the genome has chr1, chr2"):
         variants(tmp_path / "v", ["scaffold_9\t5\tv\tA\tC\t"], **small)
