@@ -207,3 +207,18 @@ def test_both_sides_of_a_long_deletion_line_up_with_the_reference(real_maps):
             each[side, side][np.triu_indices(178, 2)] for each in (reference, perturbed)
         )
         assert np.corrcoef(before, after)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("name", ["cpu", pytest.param("keras", marks=pytest.mark.slow)])
+def test_an_snvs_effect_is_far_above_the_rounding_error(data, sample_genome, name):
+    """A score is made of perturbed - reference, which can be smaller than the maps' tolerance."""
+    weights, geometry = data / "akita/model_best.h5", SHORT
+    codes = sample_genome.codes("chr20", SITE - 26_000, SITE + 30_000)
+    snvs = [Edit(at, 1, "ACGT"[(codes[at] + 1) % 4]) for at in (26_009, 16_000)]  # a site, and none
+    some = [Window("c", 0, edit) for edit in (None, *snvs)]
+    fast = predict(Akita(engine(name, weights), geometry), some, Genome({"c": codes}))
+    exact = np.array([PlainAkita(weights, geometry).predict(decode(codes), w) for w in some])
+    assert np.abs(exact[1] - exact[0]).max() > 10 * np.abs(exact[2] - exact[0]).max() > 0
+    for effect, expected in zip(fast[1:] - fast[0], exact[1:] - exact[0], strict=True):
+        np.testing.assert_allclose(effect, expected, rtol=0, atol=1e-5)
+        np.testing.assert_allclose(np.mean(effect**2), np.mean(expected**2), rtol=1e-3)
