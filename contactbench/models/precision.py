@@ -6,6 +6,7 @@ import sys
 def turn_off_tf32() -> None:
     """Do so in whichever of PyTorch, TensorFlow and JAX this process has imported."""
     if torch := sys.modules.get("torch"):
+        torch.set_float32_matmul_precision("highest")
         backends = torch.backends
         backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = False
         if hasattr(backends, "fp32_precision"):  # from PyTorch 2.9, convolutions follow this too

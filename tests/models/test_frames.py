@@ -165,7 +165,7 @@ def test_the_extrusion_model_follows_the_same_rules():
     assert np.nanargmax(inverted) == np.nanargmax(reference)  # the loop is where it was
     places = np.arange(448) + 100 * (np.arange(448) > 300 - 32)
     distances = np.abs(places[:, None] - places)
-    np.testing.assert_array_equal(np.isnan(longer), (distances < 2) | (distances > 447))
+    np.testing.assert_array_equal(np.isnan(longer), np.isnan(reference) | (distances > 447))
 
 
 @pytest.mark.parametrize(
