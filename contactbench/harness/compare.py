@@ -34,7 +34,7 @@ from contactbench.harness.score import Scorers, check_scorers, score
 from contactbench.harness.score_chess import STATISTICS
 from contactbench.harness.workers import Workers
 from contactbench.maps import MAX_BINS
-from contactbench.models.hic.contacts import ContactFile, Region, require_same_assembly
+from contactbench.models.hic.contacts import ContactFile, Region, require_same_assembly, some_names
 from contactbench.models.hic.reader import base_pairs, split_source
 from contactbench.models.hic.samples import (
     Depth,
@@ -123,7 +123,8 @@ def compare(
 
     with run.lock():
         results = derived_files(run, [*built_in_scorers(), *STATISTICS], len(locations) > 2)
-        results += [run.record_file, run.maps, run.scores, run.manifest, run.missing, run.showcase]
+        results += [run.record_file, run.scores, run.manifest, run.missing, run.showcase]
+        results += _map_files(run)
         ownership.require_free(run, [*results, run.path / _UNSCORED], inputs)
         ownership.refuse_inputs(ownership.owned(run), inputs)
         if any(arrays):
@@ -139,6 +140,10 @@ def compare(
 
             analyze(run, workers=workers)
     return table
+
+
+def _map_files(run: RunFolder) -> list[Path]:
+    return [run.maps, run.maps.with_name(f"{run.maps.name}.partial")]
 
 
 def _listed(given: Any) -> list[Any]:
@@ -166,9 +171,13 @@ def _regions(
     bed = read_bed(path)
     _require_single_regions(bed, file, path)
     if chroms:
-        bed = bed[bed["chrom"].isin(match_chromosomes(bed["chrom"].unique(), chroms))]
+        present = bed["chrom"].unique().tolist()
+        bed = bed[bed["chrom"].isin(match_chromosomes(present, chroms))]
         if bed.empty:
-            raise InputError(f"{path} has no window on {', '.join(chroms)}; check --chroms.")
+            raise InputError(
+                f"{path} has no window on {', '.join(chroms)} (it has {some_names(present)}); "
+                "check --chroms."
+            )
     regions = [
         Region(*row) for row in zip(*(bed[c].tolist() for c in bed.columns[:3]), strict=True)
     ]
@@ -211,6 +220,7 @@ def _store_arrays(run: RunFolder, paths: list[Path], options: _Options) -> None:
     provenance = {"source": "compare", "model": model, "genome": "", "seed": options.seed}
     identity = {"reference": checksum(paths[0]), "perturbed": checksum(paths[1])}
     run.claim({"command": "compare"} | identity, provenance=provenance)
+    ownership.reserve(run, _map_files(run))
     write_arrays(run.maps, table, maps, provenance)
 
 
@@ -246,7 +256,8 @@ def _store_windows(
     widest = max(pair[0].window.n_bins for pair in found.maps if pair)
     treatments = _treatments(files, chroms, widest, options)
     samples = Samples(tuple(sources), tuple(treatments))
-    identities = [source.identity(file) for source, file in zip(sources, files, strict=True)]
+    first_windows = dict(w for some in (*repeats, found) for w in next(filter(None, some.maps)))
+    identities = [source.identity(files[k], first_windows[k]) for k, source in enumerate(sources)]
     shares = [treatment.kept_share for treatment in treatments]
     provenance = {
         "source": "compare",
@@ -265,6 +276,7 @@ def _store_windows(
         "the share of reads kept": shares[:2],
     }
     run.claim(identity | vars(options), provenance=provenance)
+    ownership.reserve(run, _map_files(run))
     write_measured(run.maps, found, samples, provenance, workers)
     if not repeats:
         return None
@@ -289,16 +301,16 @@ def _treatments(
     files: Sequence[ContactFile], chroms: Sequence[str], widest: int, options: _Options
 ) -> list[Treatment]:
     depths = [
-        measure_depth(file, chroms, widest) if options.thin or file.is_text else Depth(0, True, 1)
+        measure_depth(file, chroms, widest) if options.thin or file.is_text else Depth(0, True)
         for file in files
     ]
     shares = kept_shares(files, depths) if options.thin else [1.0] * len(files)
     roles = ["reference", "perturbed", *["replicate"] * (len(files) - 2)]
     treatments = []
     for role, file, depth, share in zip(roles, files, depths, shares, strict=True):
-        thinned = f", thinned to {share:.1%} of its {depth.total:,.0f} reads in reach" * (share < 1)
-        say(f"{role}: {file.describe()}{thinned}")
+        thinned = f", thinned to {share:.1%} of its {depth.total:,.0f} reads in reach"
+        say(f"{role}: {file.describe()}{thinned if share < 1 else ''}")
         # Seeded by depth, not role, so that swapping the two files thins the same reads.
         seed = options.seed * 2**48 + int(depth.total)
-        treatments.append(Treatment(widest, share, seed, depth.one_read, options.crop_bins))
+        treatments.append(Treatment(widest, share, seed, options.crop_bins))
     return treatments

@@ -14,12 +14,18 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.harness.batches import Batch, fill_store
 from contactbench.harness.files import checksum
-from contactbench.harness.store import NO_MAP, Layout
+from contactbench.harness.store import NO_MAP, Layout, Pairs
 from contactbench.harness.workers import Workers
 from contactbench.maps import Map, Packed, as_map, pack, refuse_counts
 from contactbench.models.hic.contacts import ContactFile, Region, Window
 from contactbench.models.hic.reader import open_contacts
-from contactbench.models.hic.samples import Sample, Treatment, coverage, too_many_missing
+from contactbench.models.hic.samples import (
+    Sample,
+    Treatment,
+    coverage,
+    holds_plain_counts,
+    too_many_missing,
+)
 
 _BATCH_PIXELS = 2**23
 _MISSING_COLUMNS = ["missing_reference", "missing_perturbed", "missing_either"]
@@ -41,10 +47,15 @@ class Source:
         file.require_weights()
         return file
 
-    def identity(self, file: ContactFile) -> str:
+    def identity(self, file: ContactFile, window: Window) -> str:
+        """The file's content and how it is read. `window` is one that has contacts."""
+        # Release 0.1.0 misread such files, and these marks keep its maps from being reused.
+        marks = "turned over " if file.is_turned_over else ""
+        marks += "" if holds_plain_counts(file, window) else "scaled "
         group = self.location.partition("::")[2].replace(f"resolutions/{file.bin_bp}", "")
         bins = checksum(self.bins) if self.bins and file.is_text else ""
-        return f"{checksum(file.path)}{bins}{group.strip('/')} {file.bin_bp} {file.normalization}"
+        content = f"{checksum(file.path)}{bins}{group.strip('/')}"
+        return f"{marks}{content} {file.bin_bp} {file.normalization}"
 
 
 class Wanted(NamedTuple):
@@ -135,10 +146,24 @@ def write_measured(
 
     try:
         fill_store(
-            path, Layout(found.table, np.array(map_ids), 0, provenance), plan, workers, "maps"
+            path,
+            Layout(_worded_as_stored(found.table, path), np.array(map_ids), 0, provenance),
+            plan,
+            workers,
+            "maps",
         )
     finally:
         _sample.cache_clear()
+
+
+def _worded_as_stored(table: pd.DataFrame, store: Path) -> pd.DataFrame:
+    """The table with a store's own reasons, so that one begun by another version can resume."""
+    for path in filter(Path.exists, (store, store.with_name(f"{store.name}.partial"))):
+        with Pairs(path, finished=False) as pairs:
+            reasons = pairs.table["reason"].tolist()
+        if list(map(bool, reasons)) == list(map(bool, table["reason"])):
+            return table.assign(reason=reasons)
+    return table
 
 
 def read_arrays(paths: Sequence[Path], max_missing: float) -> tuple[pd.DataFrame, list[Map]]:

@@ -52,7 +52,9 @@ def write_cool():
             rows += zip(i + offset, j + offset, counts[i, j], strict=True)
             offset += len(counts)
         pixels = pd.DataFrame(sorted(rows), columns=["bin1_id", "bin2_id", "count"])
-        cooler.create_cooler(str(path), bins, pixels, ordered=True)
+        cooler.create_cooler(
+            str(path), bins, pixels, ordered=True, dtypes={"count": pixels["count"].dtype}
+        )
         return path
 
     return write_cool

@@ -26,8 +26,10 @@ def test_unthinned_windows_and_their_scores_are_the_published_preparations(data,
     options = {"windows": tmp_path / "w.bed", "thin": False, "max_missing": 0.2}
     scores = compare(*files, tmp_path / "run", **options, **QUICK)
     with open_pairs(tmp_path / "run") as pairs:
-        np.testing.assert_allclose(pairs[0], maps, rtol=0, atol=1e-6)
-    assert scores.loc[0, list(expected)].to_dict() == pytest.approx(expected, abs=1e-3)
+        np.testing.assert_allclose(pairs[0], maps, rtol=2**-24, atol=1e-12)  # stored as float32
+    # Rounding to float32 ties a few pixels that had different ranks.
+    assert scores.loc[0, "spearman"] == pytest.approx(expected.pop("spearman"), abs=2e-8)
+    assert scores.loc[0, list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)
 
 
 def test_coarsegraining_keeps_the_signal_and_leaves_deep_areas_alone(make_counts):
@@ -84,13 +86,13 @@ def test_the_planted_change_tops_the_scan_and_the_replicates_null(folder, scanne
 
 def test_exported_tracks_are_sorted_and_never_overlap(folder, scanned):
     def read(name):
-        return pd.read_csv(folder / "run/tracks" / name, sep="\t", header=None)
+        return pd.read_csv(folder / "run/tracks" / name, sep="\t", header=None, comment="#")
 
     for path in (folder / "run/tracks").glob("*.bedGraph"):
         if path.stat().st_size:
             track = read(path.name)
             assert (track[1].to_numpy()[1:] >= track[2].to_numpy()[:-1]).all(), path.name
-    np.testing.assert_allclose(read("score_mse.bedGraph")[3], scanned["mse"].dropna(), rtol=1e-5)
+    np.testing.assert_allclose(read("score_mse.bedGraph")[3], scanned["mse"].dropna(), rtol=5e-6)
     assert read("boundaries.bed")[1].is_unique
     assert not read("loops.bedpe").duplicated([1, 4]).any()
 
@@ -103,7 +105,7 @@ def test_one_windows_exports_are_its_tracks_and_calls_in_genomic_coordinates(dat
         maps = pairs[0]
 
     def read(name):
-        table = pd.read_csv(tmp_path / "tracks" / name, sep="\t", header=None)
+        table = pd.read_csv(tmp_path / "tracks" / name, sep="\t", header=None, comment="#")
         starts = table.columns.intersection([1, 4])
         return table.assign(bins=((table[starts] - 5_000_000) // 25_000).to_numpy().tolist())
 
@@ -115,7 +117,9 @@ def test_one_windows_exports_are_its_tracks_and_calls_in_genomic_coordinates(dat
         assert table.iloc[:, -2].nunique() > 1
     track = read("insulation_perturbed.bedGraph")
     expected = insulation_track(maps[1].astype(float))[np.ravel(track["bins"].tolist())]
-    np.testing.assert_allclose(track[3], expected, rtol=1e-4)
+    np.testing.assert_allclose(track[3], expected, rtol=5e-5)  # five digits
+    header = (tmp_path / "tracks/loops.bedpe").read_text().splitlines()[0]
+    assert header.split("\t") == ["#chr1", "x1", "x2", "chr2", "y1", "y2", "name"]
 
 
 def test_every_window_has_a_row_and_a_score_or_a_reason(folder, tmp_path):
@@ -137,7 +141,9 @@ def test_every_window_has_a_row_and_a_score_or_a_reason(folder, tmp_path):
         compare(folder / "a.cool", folder / "b.cool", tmp_path / "run", max_missing=0.2, **options)
 
 
-def test_thinning_makes_a_deep_sample_as_noisy_as_a_shallow_one_either_way_round(folder, tmp_path):
+def test_thinning_makes_a_deep_sample_as_noisy_as_a_shallow_one_either_way_round(
+    folder, tmp_path, make_counts
+):
     def maps(name, *files, **options):
         compare(
             *(folder / file for file in files),
@@ -151,8 +157,12 @@ def test_thinning_makes_a_deep_sample_as_noisy_as_a_shallow_one_either_way_round
 
     shallow, thinned, kept = maps("thinned", "a.cool", "deep.cool")
     _, deep, _ = maps("whole", "a.cool", "deep.cool", thin=False)
-    assert kept == pytest.approx([1, 1 / 8], rel=0.02)
-    assert np.std(thinned - deep) == pytest.approx(np.std(shallow - deep), rel=0.25)
+    totals = [np.triu(make_counts(reads=n, seed=k), 2).sum() for n, k in ((300, 1), (2400, 3))]
+    assert kept == [1, totals[0] / totals[1]]
+    # In units of the shallow map's variance: 1 - 1/8 from its own source, 1 + 1/8 from another.
+    assert np.std(thinned - deep) / np.std(shallow - deep) == pytest.approx(
+        (7 / 9) ** 0.5, rel=0.05
+    )
     np.testing.assert_array_equal(maps("swapped", "deep.cool", "a.cool")[0], thinned)
 
 
@@ -177,9 +187,9 @@ def test_bad_input_stops_before_any_map_is_made(folder, tmp_path, run, other, op
 
 def test_sparse_text_gives_the_coolers_maps(folder, tmp_path, make_counts):
     (tmp_path / "bins.bed").write_text("".join(f"1\t{k}0000\t{k + 1}0000\n" for k in range(150)))
-    for name, scale in (("balanced", 0.03**2), ("counts", 1)):
-        counts = make_counts(seed=1)
-        np.savetxt(tmp_path / name, np.c_[*np.nonzero(counts), counts[counts > 0] * scale])
+    counts, weights = make_counts(seed=1), np.random.default_rng(0).uniform(0.02, 0.04, 150)
+    for name, scale in (("balanced", np.outer(weights, weights)), ("scaled", 9e-4), ("counts", 1)):
+        np.savetxt(tmp_path / name, np.c_[*np.nonzero(counts), (counts * scale)[counts > 0]], "%g")
     options = {"bins": tmp_path / "bins.bed", "window": "1500kb", "crop": 8, **QUICK}
     with pytest.raises(InputError, match="--no-thin"):
         compare(folder / "a.cool", tmp_path / "balanced", tmp_path / "run", **options)
@@ -188,6 +198,44 @@ def test_sparse_text_gives_the_coolers_maps(folder, tmp_path, make_counts):
     row = compare(folder / "a.cool", f"{tmp_path}/counts@NONE", tmp_path / "run", **options).loc[0]
     assert (row["map_start"], row["n_bins"]) == (80_000, 134)
     assert row["mse"] < 1e-12
+    assert (
+        compare(folder / "a.cool", tmp_path / "scaled", tmp_path / "x", **options)["mse"][0] < 1e-12
+    )
+
+
+@pytest.mark.parametrize("thin", [True, False])
+def test_a_constant_factor_on_a_coolers_values_changes_no_map(
+    tmp_path, make_counts, write_cool, thin
+):
+    def maps(factor):
+        files = []
+        for reads in (60, 150):
+            chroms = {"1": factor * make_counts(60, reads)}
+            files.append(f"{write_cool(tmp_path / f'{reads} {factor}.cool', chroms)}@NONE")
+        compare(*files, tmp_path / str(factor), window="600kb", thin=thin, **QUICK)
+        with open_pairs(tmp_path / str(factor)) as pairs:
+            return pairs[0]
+
+    counted = maps(1)
+    for factor in (0.001, 10):
+        np.testing.assert_allclose(maps(factor), counted, rtol=0, atol=2e-7)
+
+
+def test_juicers_domain_list_gives_windows_and_its_loop_list_is_refused(folder, tmp_path):
+    header = "chr1\tx1\tx2\tchr2\ty1\ty2\tcolor\tscore\n"
+    files, options = (folder / "a.cool", folder / "a2.cool"), {"windows": tmp_path / "w", **QUICK}
+    (tmp_path / "w").write_text(header + "1\t200000\t700000\t1\t200000\t900000\t255,255,0\t0.9\n")
+    with pytest.raises(InputError, match=r"line 2.* starts a second region"):
+        compare(*files, tmp_path / "run", **options)
+    (tmp_path / "w").write_text(header + "1\t200000\t700000\t1\t2e+05\t7e+05\t255,255,0\t0.9\n")
+    scores = compare(*files, tmp_path / "run", **options)
+    assert scores["id"].tolist() == ["1:200000-700000"] and scores["mse"][0] > 0
+
+
+def test_unmatched_chromosomes_are_shown_beside_the_files_own(folder, tmp_path):
+    (tmp_path / "w.bed").write_text("NC_000001.11 0 500000")
+    with pytest.raises(InputError, match=r"has no NC_000001\.11 \(it has chr1, chr2\)"):
+        compare(folder / "a.cool", folder / "b.cool", tmp_path, windows=tmp_path / "w.bed", **QUICK)
 
 
 def test_two_npy_maps_with_a_plug_in_and_a_report(tmp_path, make_counts, run):

@@ -1,4 +1,7 @@
+import sys
+
 import cooler
+import h5py
 import hictkpy
 import numpy as np
 import pandas as pd
@@ -59,9 +62,17 @@ def test_weights_that_divide_are_not_multiplied(data, method):
 
 def test_version_9_expected_values_are_read_from_the_footer(data):
     file = open_contacts(f"{data}/hic/fly_v9.hic@NONE")
-    counts = Band(file, 200).counts(Window("chr2L", 0, 200))
-    means = [np.diagonal(counts, d).mean() for d in range(10)]
-    np.testing.assert_allclose(file.stored_expected("chr2L")[:10], means, rtol=0.25)
+    sums, n_pixels, observed = np.zeros(400), np.zeros(400), {}
+    for chrom, length_bp in file.lengths.items():
+        rows, columns, values = file.pixels(Window(chrom, 0, 400), 400)
+        sums += np.bincount(columns - rows, values, 400)
+        # The format counts whole bins only, and scales one curve to each chromosome's reads.
+        observed[chrom] = values.sum(), (length_bp // file.bin_bp - np.arange(400)).clip(0)
+        n_pixels += observed[chrom][1]
+    curve = sums / n_pixels.clip(1)
+    reads, own_pixels = observed["chr2L"]
+    expected = curve * reads / (curve @ own_pixels)
+    np.testing.assert_allclose(file.stored_expected("chr2L")[:200], expected[:200], rtol=1e-6)
 
 
 def test_ice_weights_give_the_same_observed_over_expected_in_either_format(data):
@@ -143,7 +154,9 @@ def test_thinning_agrees_between_overlapping_windows_and_follows_its_seed(small)
 
     np.testing.assert_array_equal(thinned(1, 0)[20:, 20:], thinned(1, 20)[:40, :40])
     assert (thinned(1, 0) != thinned(2, 0)).any()
-    assert thinned(1, 0).sum() / small[1][:60, :60].sum() == pytest.approx(0.25, abs=0.02)
+    reads = np.triu(small[1][:60, :60]).sum()
+    binomial_sd = (reads * 0.25 * 0.75) ** 0.5
+    assert np.triu(thinned(1, 0)).sum() == pytest.approx(0.25 * reads, abs=3 * binomial_sd)
 
 
 def test_a_bin_with_only_trans_reads_counts_towards_the_expected(tmp_path, write_cool):
@@ -163,6 +176,58 @@ def test_bins_of_varying_size_are_located_by_their_edges(tmp_path):
     pixels = pd.DataFrame({"bin1_id": [0], "bin2_id": [1], "count": [3]})
     cooler.create_cooler(str(tmp_path / "a.cool"), bins, pixels)
     assert open_contacts(tmp_path / "a.cool").locate(Region("chr1", 10, 51)) == Window("1", 1, 3)
+
+
+def test_an_older_mcools_numbered_levels_are_chosen_by_bin_size(tmp_path, small):
+    path = tmp_path / "old.mcool"
+    cooler.coarsen_cooler(str(small[0]), f"{path}::0", 2, chunksize=10**6)
+    cooler.fileops.cp(str(small[0]), f"{path}::1")
+    window = Band(open_contacts(f"{path}@10000"), 90).counts(Window("chr2", 0, 90))
+    np.testing.assert_array_equal(window, small[1])
+    assert open_contacts(f"{path}::0").bin_bp == 20_000
+    with pytest.raises(InputError, match="choose from 10000, 20000"):
+        open_contacts(path)
+
+
+def test_a_square_cooler_is_read_only_if_it_is_symmetric(tmp_path, make_counts):
+    def read(counts):
+        i, j = np.nonzero(counts)
+        pixels = pd.DataFrame({"bin1_id": i, "bin2_id": j, "count": counts[i, j]})
+        bins = cooler.binnify(pd.Series({"1": 300}), 10)
+        square = {"symmetric_upper": False, "triucheck": False}
+        cooler.create_cooler(str(tmp_path / "a.cool"), bins, pixels, **square)
+        return open_contacts(tmp_path / "a.cool").pixels(Window("1", 5, 15), 12)
+
+    counts = make_counts(30, reads=10)
+    assert read(counts).values.sum() == np.triu(np.tril(counts, 11))[5:15].sum()
+    lopsided = counts.copy()
+    lopsided[20, 12] += 1
+    for matrix in (lopsided, lopsided.T, np.triu(counts), np.tril(counts)):
+        with pytest.raises(InputError, match="not symmetric"):
+            read(matrix)
+
+
+def test_unsigned_indexes_are_read(tmp_path, make_counts, write_cool):
+    counts = make_counts(30)
+    counts[-1, -1] = counts[10] = counts[:, 10] = 0
+    path = write_cool(tmp_path / "a.cool", {"1": make_counts(20), "2": counts})
+    with h5py.File(path, "r+") as file:
+        for name in ("indexes/bin1_offset", "indexes/chrom_offset", "pixels/bin2_id"):
+            values = file[name][:].astype(np.uint64)
+            del file[name]
+            file[name] = values
+    file = open_contacts(path)
+    np.testing.assert_array_equal(Band(file, 30).counts(Window("2", 0, 30)), counts)
+    assert np.flatnonzero(np.isnan(file.weights("2"))).tolist() == [10]
+
+
+def test_without_hictkpy_only_hic_files_are_refused(tmp_path, small, monkeypatch):
+    monkeypatch.setitem(sys.modules, "hictkpy", None)
+    monkeypatch.delitem(sys.modules, "contactbench.models.hic.juicer", raising=False)
+    assert open_contacts(small[0]).weights("chr2").shape == (90,)
+    (tmp_path / "a.hic").write_bytes(b"HIC\0")
+    with pytest.raises(InputError, match="needs hictkpy"):
+        open_contacts(tmp_path / "a.hic")
 
 
 @pytest.fixture

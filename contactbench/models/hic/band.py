@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.maps import MAX_BINS
 from contactbench.models.hic.contacts import ContactFile, Pixels, Window, join_pixels
+from contactbench.models.hic.reads import value_of_one_read
 
 Matrix = NDArray[np.float64]
 
@@ -74,14 +75,21 @@ class Band:
             if not (finite := np.isfinite(pixels.values)).all():
                 pixels = pixels.where(finite)
             if self._kept_share < 1:
-                random = np.random.default_rng([self._seed, crc32(rows.chrom.encode()), rows.first])
-                kept = random.binomial(pixels.values.astype(np.int64), self._kept_share)
-                pixels = pixels._replace(values=kept.astype(np.float64)).where(kept > 0)
+                pixels = self._thinned(pixels, rows)
             while sum(len(block.rows) for block in self._recent.values()) > self._cached_pixels:
                 self._recent.popitem(last=False)
             self._recent[rows] = pixels
         self._recent.move_to_end(rows)
         return self._recent[rows]
+
+    def _thinned(self, pixels: Pixels, rows: Window) -> Pixels:
+        if (one_read := value_of_one_read(pixels)) is None:
+            raise InputError(
+                f"{self.file.path} does not hold read counts, so it cannot be thinned."
+            )
+        random = np.random.default_rng([self._seed, crc32(rows.chrom.encode()), rows.first])
+        kept = random.binomial(np.rint(pixels.values / one_read).astype(np.int64), self._kept_share)
+        return pixels._replace(values=kept * one_read).where(kept > 0)
 
 
 def dense(pixels: Pixels, n_bins: int, fill: float = 0.0) -> Matrix:

@@ -1,8 +1,9 @@
 """What every Hi-C file offers, whatever its format: bins, weights, and pixels near the diagonal."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.perturbations.text import match_chromosomes
+from contactbench.perturbations.text import chromosome_finder
 
 Vector = NDArray[np.float64]
 Positions = NDArray[np.int64]
@@ -82,7 +83,8 @@ class ContactFile(ABC):
         self.normalization = normalization
         self.edges = cache(self._edges)
         self.weights = cache(self._usable_weights)
-        self._spelled = cache(lambda chrom: match_chromosomes([chrom], lengths).get(chrom))
+        self._why_no_weights = cache(self._explain_no_weights)
+        self._spelled = chromosome_finder(lengths)
 
     @abstractmethod
     def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
@@ -91,6 +93,11 @@ class ContactFile(ABC):
     @abstractmethod
     def _weights(self, chrom: str) -> Vector:
         """Factors that multiply; anything but a positive number marks a bin as missing."""
+
+    @property
+    def is_turned_over(self) -> bool:
+        """Whether the weights apply the other way than their name says."""
+        return False
 
     def will_read(self, n_diagonals: int) -> None:  # noqa: B027
         """Notice of the widest band, for formats that cannot be read in part."""
@@ -132,7 +139,10 @@ class ContactFile(ABC):
         """Every bin that a region overlaps; raises `Unplaced` if there is nothing to read."""
         chrom = self.chromosome(region.chrom)
         if chrom is None:
-            raise Unplaced(f"unknown chromosome: {self.path.name} has no {region.chrom}")
+            raise Unplaced(
+                f"unknown chromosome: {self.path.name} has no {region.chrom} (it has "
+                f"{some_names(self.lengths)})"
+            )
         starts, ends = self.edges(chrom)
         first, stop = ends.searchsorted(region.start, "right"), starts.searchsorted(region.end)
         if first == len(starts):
@@ -145,9 +155,16 @@ class ContactFile(ABC):
     def require_contacts(self, window: Window) -> None:
         weights = self.weights(window.chrom)
         if np.isnan(weights[window.first : window.stop]).all() and np.isnan(weights).all():
-            raise Unplaced(
-                f"empty chromosome: {self.path.name} has no balanced contacts on {window.chrom}"
-            )
+            raise Unplaced(self._why_no_weights(window.chrom))
+
+    def _explain_no_weights(self, chrom: str) -> str:
+        return f"empty chromosome: {self.path.name} has no balanced contacts on {chrom}"
+
+
+def some_names(names: Collection[str]) -> str:
+    """The first few, to show how a file spells its chromosomes."""
+    shown = ", ".join(islice(names, 5))
+    return f"{shown} and {len(names) - 5:,} more" if len(names) > 5 else shown
 
 
 def require_same_assembly(one: ContactFile, other: ContactFile, chroms: Iterable[str]) -> None:

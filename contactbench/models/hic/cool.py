@@ -13,7 +13,6 @@ from contactbench.errors import InputError
 from contactbench.hdf5 import open_hdf5
 from contactbench.models.hic.contacts import (
     UNBALANCED,
-    ContactFile,
     Pixels,
     Positions,
     Vector,
@@ -23,12 +22,13 @@ from contactbench.models.hic.contacts import (
     is_juicer_method,
     join_pixels,
 )
+from contactbench.models.hic.weights import WeightedFile
 
 _PREFERRED = ("weight", "ICE", "KR", "SCALE", "GW_KR", "GW_SCALE", "VC", "VC_SQRT")
 _PIXELS_AT_ONCE = 2**20
 
 
-class CoolFile(ContactFile):
+class CoolFile(WeightedFile):
     def __init__(
         self, path: Path, group: str | None, resolution_bp: int | None, normalization: str | None
     ) -> None:
@@ -36,11 +36,12 @@ class CoolFile(ContactFile):
         with self._open() as file:
             cooler = _find_cooler(file, group, resolution_bp)
             self._group, size = cooler.name.rstrip("/"), cooler.attrs.get("bin-size")
+            self._is_square = cooler.attrs.get("storage-mode") in ("square", b"square")
             names = cooler["chroms/name"].asstr("utf-8")[:].tolist()
             lengths = cooler["chroms/length"][:].tolist()
             offsets = cooler["indexes/chrom_offset"][:].tolist()
             self._divides = {
-                name: column.attrs.get("divisive_weights", is_juicer_method(name))
+                name: bool(column.attrs.get("divisive_weights", is_juicer_method(name)))
                 for name, column in cooler["bins"].items()
                 if name not in ("chrom", "start", "end")
             }
@@ -48,22 +49,61 @@ class CoolFile(ContactFile):
         if bin_bp := int(size) if str(size).isdigit() else 0:
             choose_resolution(path, resolution_bp, [bin_bp])
         chosen = choose_normalization(path, normalization, list(self._divides), _PREFERRED)
-        super().__init__(path, dict(zip(names, lengths, strict=True)), bin_bp, chosen)
+        known = [name for name in _PREFERRED if name in self._divides]
+        super().__init__(path, dict(zip(names, lengths, strict=True)), bin_bp, chosen, known)
 
     def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+        upper, lower = self._triangles(rows, n_diagonals)
+        if self._is_square or len(lower.rows):
+            self._require_symmetry(upper, rows, n_diagonals)
+        return upper
+
+    def _triangles(self, rows: Window, n_diagonals: int) -> tuple[Pixels, Pixels]:
+        """The band's pixels in these rows: on and above the diagonal, and below it."""
         bins = self._bins[rows.chrom]
-        offsets = self._read(
-            "indexes/bin1_offset", slice(bins.start + rows.first, bins.start + rows.stop + 1)
-        )
-        parts = []
+        offsets = self._row_offsets(slice(bins.start + rows.first, bins.start + rows.stop))
+        upper, lower = [], []
         for begin in range(offsets[0], offsets[-1], _PIXELS_AT_ONCE):
             span = slice(begin, min(begin + _PIXELS_AT_ONCE, offsets[-1]))
             row_sizes = np.diff(offsets.clip(span.start, span.stop))
             i = np.arange(rows.first, rows.stop).repeat(row_sizes)
             j = self._read("pixels/bin2_id", span).astype(np.int64, copy=False) - bins.start
-            wanted = (j >= i) & (j - i < n_diagonals) & (j < bins.stop - bins.start)
-            parts.append((i[wanted], j[wanted], self._read("pixels/count", span)[wanted]))
-        return join_pixels(parts)
+            values, distance = self._read("pixels/count", span), j - i
+            wanted = (distance >= 0) & (distance < n_diagonals) & (j < bins.stop - bins.start)
+            upper.append((i[wanted], j[wanted], values[wanted]))
+            if distance.min() < 0:
+                wanted = (distance < 0) & (distance > -n_diagonals) & (j >= 0)
+                lower.append((i[wanted], j[wanted], values[wanted]))
+        return join_pixels(upper), join_pixels(lower)
+
+    def _require_symmetry(self, upper: Pixels, rows: Window, n_diagonals: int) -> None:
+        """A file that stores both triangles must hold the same contacts in each."""
+        n_bins = len(self.edges(rows.chrom)[0])
+        reach = rows._replace(stop=min(rows.stop + n_diagonals, n_bins))
+        lower = self._triangles(reach, n_diagonals)[1]
+        mirrored = Pixels(lower.columns, lower.rows, lower.values)
+        sides = (
+            upper.where(upper.rows < upper.columns),
+            mirrored.where((mirrored.rows >= rows.first) & (mirrored.rows < rows.stop)),
+        )
+        keys = [side.rows.astype(np.int64) * n_bins + side.columns for side in sides]
+        places = np.union1d(*keys)
+        above, below = (
+            np.bincount(places.searchsorted(key), np.nan_to_num(side.values), len(places))
+            for key, side in zip(keys, sides, strict=True)
+        )
+        if (differs := ~np.isclose(above, below, rtol=1e-5, atol=0)).any():
+            k = int(differs.argmax())
+            i, j = self.edges(rows.chrom)[0][list(divmod(places[k], n_bins))]
+            raise InputError(
+                f"{self.path} is not symmetric: {rows.chrom}:{i} with {rows.chrom}:{j} is "
+                f"{above[k]:g} one way and {below[k]:g} the other, but a contact has no direction; "
+                "make the cooler again from its read pairs, in the default symmetric-upper mode."
+            )
+
+    def _row_offsets(self, bins: slice) -> Positions:
+        """Where each bin's pixels start, and where the last one's end."""
+        return self._read("indexes/bin1_offset", slice(bins.start, bins.stop + 1)).astype(np.int64)
 
     def _edges(self, chrom: str) -> tuple[Positions, Positions]:
         if self.bin_bp:
@@ -71,21 +111,22 @@ class CoolFile(ContactFile):
         starts, ends = (self._read(f"bins/{name}", self._bins[chrom]) for name in ("start", "end"))
         return starts.astype(np.int64), ends.astype(np.int64)
 
+    def _stored_weights(self, normalization: str, chrom: str) -> Vector:
+        return self._read(f"bins/{normalization}", self._bins[chrom]).astype(np.float64)
+
+    def _said_to_divide(self) -> bool:
+        return self._divides[str(self.normalization)]
+
     def _weights(self, chrom: str) -> Vector:
-        bins, name = self._bins[chrom], str(self.normalization)
-        if name == UNBALANCED:
-            weights = np.ones(bins.stop - bins.start)
-        else:
-            weights = self._read(f"bins/{name}", bins).astype(np.float64)
-            if self._divides[name]:
-                with np.errstate(divide="ignore"):
-                    weights = 1 / weights
+        bins = self._bins[chrom]
+        is_raw = self.normalization == UNBALANCED
+        weights = np.ones(bins.stop - bins.start) if is_raw else self._factors(chrom)
         weights[self._without_reads(bins, np.isfinite(weights))] = np.nan
         return weights
 
     def _without_reads(self, bins: slice, candidates: NDArray[np.bool_]) -> NDArray[np.intp]:
         """Those of the candidate bins that have no stored pixel, cis or trans."""
-        offsets = self._read("indexes/bin1_offset", slice(bins.start, bins.stop + 1))
+        offsets = self._row_offsets(bins)
         unseen = np.flatnonzero(candidates & (np.diff(offsets) == 0))
         # A bin with an empty row can only appear in earlier rows, most likely the nearest.
         end = offsets[unseen[-1]] if unseen.size else 0
@@ -112,6 +153,16 @@ class CoolFile(ContactFile):
             ) from error
 
 
+def _zoom_levels(file: h5py.File) -> dict[int, h5py.Group]:
+    """An .mcool's coolers by bin size. Older files number them from 0, at the top level."""
+    if "resolutions" in file:
+        return {int(name): level for name, level in file["resolutions"].items() if name.isdigit()}
+    numbered = [file[name] for name in file if name.isdigit()]
+    sizes = {str(level.attrs.get("bin-size")): level for level in numbered}
+    are_levels = "pixels" not in file and len(sizes) == len(numbered)
+    return {int(size): level for size, level in sizes.items() if are_levels and size.isdigit()}
+
+
 def _find_cooler(file: h5py.File, group: str | None, resolution_bp: int | None) -> h5py.Group:
     path = Path(file.filename)
     named_bp = (group or "").strip("/").removeprefix("resolutions/")
@@ -119,9 +170,8 @@ def _find_cooler(file: h5py.File, group: str | None, resolution_bp: int | None) 
         group, resolution_bp = None, int(named_bp)  # so that the error lists those it has
     if group:
         cooler = file.get(group)
-    elif "resolutions" in file:
-        available = map(int, file["resolutions"])
-        cooler = file[f"resolutions/{choose_resolution(path, resolution_bp, available)}"]
+    elif levels := _zoom_levels(file):
+        cooler = levels[choose_resolution(path, resolution_bp, levels)]
     else:
         cooler = file
     if not isinstance(cooler, h5py.Group) or "pixels" not in cooler or "bins" not in cooler:

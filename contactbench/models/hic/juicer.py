@@ -4,7 +4,7 @@ import mmap
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import hictkpy
@@ -13,7 +13,6 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.models.hic.contacts import (
     UNBALANCED,
-    ContactFile,
     Pixels,
     Vector,
     Window,
@@ -22,12 +21,13 @@ from contactbench.models.hic.contacts import (
     is_juicer_method,
     join_pixels,
 )
+from contactbench.models.hic.weights import WeightedFile
 
 _PREFERRED = ("KR", "SCALE", "ICE", "GW_KR", "GW_SCALE", "GW_ICE", "VC", "VC_SQRT")
 _ROWS_AT_ONCE = 1024
 
 
-class JuicerFile(ContactFile):
+class JuicerFile(WeightedFile):
     def __init__(self, path: Path, resolution_bp: int | None, normalization: str | None) -> None:
         with _reading(path):
             available = hictkpy.MultiResFile(path).resolutions().tolist()
@@ -37,7 +37,9 @@ class JuicerFile(ContactFile):
         self._version = self._file.attributes()["format-version"]
         preferred = ("SCALE", *_PREFERRED) if self._version >= 9 else _PREFERRED
         chosen = choose_normalization(path, normalization, methods, preferred)
-        super().__init__(path, self._file.chromosomes(), bin_bp, chosen)
+        known = [name for name in preferred if name in methods]
+        super().__init__(path, self._file.chromosomes(), bin_bp, chosen, known)
+        self._vector = cache(self._read_vector)
 
     def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
         def bins(stop: int) -> str:
@@ -56,27 +58,31 @@ class JuicerFile(ContactFile):
         return pixels.where(pixels.rows.argsort(kind="stable"))
 
     def _weights(self, chrom: str) -> Vector:
+        if self.normalization != UNBALANCED:
+            return self._factors(chrom)
         n_bins = len(self.edges(chrom)[0])
-        if self.normalization == UNBALANCED:
-            weights = np.zeros(n_bins)
-            for first in range(0, n_bins, _ROWS_AT_ONCE):
-                stored = self.pixels(Window(chrom, first, first + _ROWS_AT_ONCE), n_bins)
-                weights[stored.rows] = weights[stored.columns] = 1
-            return weights
+        weights = np.zeros(n_bins)
+        for first in range(0, n_bins, _ROWS_AT_ONCE):
+            stored = self.pixels(Window(chrom, first, first + _ROWS_AT_ONCE), n_bins)
+            weights[stored.rows] = weights[stored.columns] = 1
+        return weights
+
+    def _stored_weights(self, normalization: str, chrom: str) -> Vector:
         earlier = list(self.lengths.values())[: list(self.lengths).index(chrom)]
         first = sum(-(-length // self.bin_bp) for length in earlier)
-        with np.errstate(divide="ignore"):
-            return 1 / self._divisors[first : first + n_bins]
+        return self._vector(normalization)[first : first + len(self.edges(chrom)[0])]
 
-    @cached_property
-    def _divisors(self) -> Vector:
+    def _said_to_divide(self) -> bool:
+        return True
+
+    def _read_vector(self, normalization: str) -> Vector:
         with _reading(self.path):
-            return np.asarray(self._file.weights(str(self.normalization), divisive=True))
+            return np.asarray(self._file.weights(normalization, divisive=True))
 
     def stored_expected(self, chrom: str) -> Vector | None:
         # A vector stored beside another tool's weights, such as ICE, can be far from their means.
         trusted = self.normalization == UNBALANCED or is_juicer_method(str(self.normalization))
-        if not trusted or self._expected is None:
+        if not trusted or self.is_turned_over or self._expected is None:
             return None
         values, scale_factors = self._expected
         number = list(self._file.chromosomes(include_ALL=True)).index(chrom)

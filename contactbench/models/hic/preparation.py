@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from contactbench.compiled import compiled
 from contactbench.errors import InputError
 from contactbench.maps import Map
+from contactbench.models.hic.reads import reads_behind
 
 Matrix = NDArray[np.float64]
 
@@ -22,14 +23,15 @@ _GAUSSIAN = np.exp(-0.5 * np.arange(-2, 3) ** 2) / np.exp(-0.5 * np.arange(-2, 3
 def prepare(balanced: Map, counts: NDArray[np.number]) -> Map:
     """Smoothed, clipped ln(observed/expected) of a symmetric window, with no pixel missing.
 
-    `balanced` is NaN on missing bins; `counts` holds the reads behind each of its pixels.
+    `balanced` is NaN on missing bins; `counts` holds the reads behind each of its pixels. If
+    it holds scaled or balanced values instead, the reads are worked out from them.
     """
     if balanced.ndim != 2 or not balanced.shape == balanced.shape[::-1] == counts.shape:
         raise InputError(
             f"the balanced window has shape {balanced.shape} and its counts {counts.shape}; "
             "both must be the same square."
         )
-    contacts = coarsegrain(balanced, counts)
+    contacts = coarsegrain(balanced, reads_behind(np.asarray(counts, np.float64), balanced))
     _divide_by_expected(contacts, _distance_groups(len(contacts)))
     with np.errstate(divide="ignore", invalid="ignore"):
         np.log(contacts, out=contacts)

@@ -50,8 +50,14 @@ def open_contacts(
     with path.open("rb") as file:
         is_juicer = file.read(4) == b"HIC\0"
     if is_juicer:
-        from contactbench.models.hic.juicer import JuicerFile
-
+        try:
+            from contactbench.models.hic.juicer import JuicerFile
+        except ImportError as error:
+            raise InputError(
+                f"{path} is a .hic file, and reading one needs hictkpy, which cannot be imported "
+                f"here ({error}); install it (`pip install hictkpy`, or from Bioconda), or convert "
+                "the file to a cooler with `hic2cool convert` or `hictk convert`."
+            ) from error
         return JuicerFile(path, resolution, normalization)
     if path.suffix.lower() in (".cool", ".mcool", ".hic"):
         raise InputError(

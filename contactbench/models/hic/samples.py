@@ -18,6 +18,7 @@ from contactbench.models.hic.contacts import (
     Window,
 )
 from contactbench.models.hic.expected import require_contact_values
+from contactbench.models.hic.reads import value_of_one_read
 
 MIN_BINS = 20
 
@@ -76,31 +77,38 @@ def too_many_missing(share: float, max_missing: float) -> str:
 
 
 class Depth(NamedTuple):
-    """What a file holds near the diagonal. `one_read` is the value that stands for one read."""
+    """The reads that a file holds near the diagonal. Unless `is_counts`, it is a sum of values."""
 
     total: float
     is_counts: bool
-    one_read: float
 
 
 def measure_depth(file: ContactFile, chroms: Sequence[str], n_diagonals: int) -> Depth:
     """Over the usable bins of some chromosomes, and the diagonals that maps are made from."""
-    band, total, is_counts, smallest = Band(file, n_diagonals), 0.0, True, np.inf
+    band, total, read_values = Band(file, n_diagonals), 0.0, set()
     for chrom in filter(None, map(file.chromosome, chroms)):
         usable = ~np.isnan(file.weights(chrom))
         for part in band.blocks(chrom):
             rows, columns, values = require_contact_values(part, file.path)
             counted = usable[rows] & usable[columns] & (columns - rows >= _IGNORED_DIAGONALS)
-            total += values[counted].sum()
-            is_counts &= bool((values == np.rint(values)).all())
-            smallest = values.min(initial=smallest, where=values > 0)
-    if file.normalization == AS_GIVEN and is_counts:
+            if values.size:
+                read_values.add(one_read := value_of_one_read(part))
+                total += (
+                    np.rint(values[counted] / one_read) if one_read else values[counted]
+                ).sum()
+    if file.normalization == AS_GIVEN and read_values <= {1.0}:
         raise InputError(
             f"{file.path} holds whole numbers, so it is raw counts with no weights; give the "
             f"balanced matrix, or write {file.path}@{UNBALANCED} to use the counts as they are."
         )
-    # Balanced text has lost its counts, but its faintest pixels held one read.
-    return Depth(float(total), is_counts, 1.0 if is_counts or not file.is_text else float(smallest))
+    return Depth(float(total), None not in read_values)
+
+
+def holds_plain_counts(file: ContactFile, window: Window) -> bool:
+    """Whether the values in a window's rows are reads as they stand. Negative ones are refused."""
+    pixels = file.pixels(window, window.n_bins)
+    finite = pixels.where(np.isfinite(pixels.values))
+    return value_of_one_read(require_contact_values(finite, file.path)) == 1
 
 
 def kept_shares(files: Sequence[ContactFile], depths: Sequence[Depth]) -> list[float]:
@@ -125,7 +133,6 @@ class Treatment:
     n_diagonals: int
     kept_share: float = 1.0
     seed: int = 0
-    one_read: float = 1.0
     crop_bins: int = 0
 
 
@@ -141,5 +148,5 @@ class Sample:
 
         weights = self._file.weights(window.chrom)[window.first : window.stop]
         values, crop = self._band.counts(window), self._treatment.crop_bins
-        contacts = prepare(values * np.outer(weights, weights), values / self._treatment.one_read)
+        contacts = prepare(values * np.outer(weights, weights), values)
         return contacts[crop : window.n_bins - crop, crop : window.n_bins - crop]

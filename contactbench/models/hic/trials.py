@@ -11,6 +11,7 @@ from contactbench.maps import pack, unpack
 from contactbench.models.hic import synthetic
 from contactbench.models.hic.band import Band
 from contactbench.models.hic.contacts import ContactFile, Window
+from contactbench.models.hic.reads import exact_reads
 from contactbench.models.hic.synthetic import Matrix
 
 SMALLEST_QUERY_BINS = 8
@@ -81,10 +82,10 @@ class MeasuredMaps:
         for number in sorted({*references, *decoys}):
             chrom, first, stop = window = windows[number]
             usable_here = ~np.isnan(file.weights(chrom)[first:stop])
-            counts = pack(band.counts(window)[np.ix_(usable_here, usable_here)])
-            if (counts != np.rint(counts)).any() or counts.min() < 0:
+            counts = exact_reads(band.counts(window)[np.ix_(usable_here, usable_here)])
+            if counts is None or counts.min() < 0:
                 raise InputError(f"{file.path} does not hold read counts, so it cannot be thinned.")
-            self._packed[number] = counts.astype(np.float32)
+            self._packed[number] = pack(counts).astype(np.float32)
         self.unrelated: NDArray[np.bool_] = np.array(
             [[_apart(windows[r], windows[d]) for d in decoys] for r in references]
         )
