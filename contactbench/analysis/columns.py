@@ -21,7 +21,7 @@ _COUNTS = re.compile(
     r"(windows?|(window|bin)?size|resolution|res|(sv)?len|length|width|bins?|region|offset|index"
     r"|idx|row|name|rep|replicate|seed|batch|sample|group|kind|frame)\d*"
 )
-_LABELS = (*IDENTITY, "reason", "inserted", "motif_score", "copies", "from", "to")
+_LABELS = (*IDENTITY, "reason", "caveat", "inserted", "motif_score", "copies", "from", "to")
 _STATISTICS = re.compile(
     r"chess_(sn|z|z_bg|p_bg)|sn|z_ssim|[zpq]_bg|missing_.*|.*_(percentile|null|missing)"
 )

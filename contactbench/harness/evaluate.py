@@ -131,6 +131,7 @@ def _predict(
         "sites_sha256": settings.sites and checksum(Path(settings.sites)),
     }
     tasks.run.require_same(inputs | {name: predictor.identity[name] for name in _MODEL_AND_GENOME})
+    predictor.require_same_model(tasks.run)
     predict_tasks(
         tasks, settings, replace(predictor, cell_types=predictor.cell_types[:1]), identity
     )

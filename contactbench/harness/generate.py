@@ -23,12 +23,13 @@ def generate(out: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """
     folder = RunFolder(out)
     with folder.lock():
-        return generate_into(folder, resolve(options, folder, default="quick"))
+        settings = resolve(options, folder, default="quick")
+        return generate_into(folder, settings, find_geometry(settings).window_bp)
 
 
-def generate_into(folder: RunFolder, settings: Settings) -> pd.DataFrame:
+def generate_into(folder: RunFolder, settings: Settings, window_bp: int) -> pd.DataFrame:
     """A table that this stage wrote earlier is kept, with whatever its user has changed in it."""
-    genome, window_bp = find_genome(settings), find_geometry(settings).window_bp
+    genome = find_genome(settings)
     blacklist = blacklist_file(settings)
     identity = {
         "command": "run",

@@ -28,7 +28,7 @@ def run(out: str | PathLike[str], *, evaluate: bool = True, **options: Any) -> p
         settings = resolve(options, folder, default="quick")
         check_scorers(settings.scorer, settings.score_settings)
         predictor = find_predictor(settings)
-        edits = generate_into(folder, settings)
+        edits = generate_into(folder, settings, predictor.geometry.window_bp)
         predict_screen(folder, edits, folder.perturbations, settings, predictor)
         scores = score_run(folder, settings)
         if evaluate:

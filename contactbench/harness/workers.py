@@ -57,6 +57,13 @@ class Workers:
         room = int(usable_memory_gb() / processes.WORKER_GB)
         return max(1, min(usable_cores(), room))
 
+    def restart(self) -> None:
+        """Let this machine's worker processes go, so that the next job loads its libraries anew."""
+        if not (self.scheduler or self.threads):
+            processes.start_trackers()
+            with uninterrupted():
+                processes.pool(self.size).shutdown()
+
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], *, isolate: bool = False
     ) -> Iterator[tuple[Item, Result]]:

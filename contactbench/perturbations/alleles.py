@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from contactbench.perturbations.assemblies import ChromosomeNames
 from contactbench.perturbations.edits import Edit
 from contactbench.perturbations.genome import Genome, decode, encode, reverse_complement
+from contactbench.perturbations.rearrangements import find_inversion
 from contactbench.perturbations.text import MISSING_CELLS
 from contactbench.perturbations.variant_files import Variant
 from contactbench.perturbations.variant_types import sv_type
@@ -18,6 +19,7 @@ _KINDS = {"DEL": "deletion", "DUP": "duplication", "INV": "inversion", "INS": "i
 _NO_ALLELE = {cell.upper() for cell in (*MISSING_CELLS, "-")}
 _DNA = re.compile("[ACGTN]+")
 _BLOCK_BP = 4096
+_SHORTEST_INVERSION_BP = 20  # fewer changed bases can be a reverse complement by chance
 
 
 class Unusable(Exception):
@@ -72,7 +74,9 @@ class AlleleReader:
             ref = true_ref
         edit = _trimmed(variant.pos - 1, ref, alt)
         self._require_fit(max(edit.deleted_length, len(edit.inserted)))
-        return _kind(edit), edit
+        is_long = edit.deleted_length >= _SHORTEST_INVERSION_BP
+        is_inversion = is_long and find_inversion(edit, self._genome, chrom)
+        return "inversion" if is_inversion else _kind(edit), edit
 
     def _agrees(self, chrom: str, start: int, ref: str) -> bool:
         if ref == "N":

@@ -222,7 +222,9 @@ def test_other_inputs_and_other_peoples_files_are_refused(copy, tmp_path):
     (copy / "evaluation/scores.tsv").write_text("mine")
     with pytest.raises(InputError, match="will not be overwritten"):
         evaluate(copy)
-    (tmp_path / "run.json").write_text(json.dumps({"identity": {"source": "compare"}}))
+    (tmp_path / "run.json").write_text(
+        json.dumps({"format_version": 1, "identity": {"source": "compare"}})
+    )
     with pytest.raises(InputError, match="no model and genome"):
         evaluate(tmp_path)
 

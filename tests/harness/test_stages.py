@@ -95,7 +95,7 @@ def test_a_bad_edit_is_refused_by_its_line(tmp_path, small, row, message):
 
 
 def test_identical_windows_are_predicted_and_stored_once(tmp_path, small):
-    rows = ["a\tk\t1\t0\t9000\t5\t", "b\tk\tchr1\t0\t9000\t5\tNNNNN", "c\tk\t1\t0\t9000\t0\t"]
+    rows = ["a\tk\t1\t0\t90000\t5\t", "b\tk\tchr1\t0\t90000\t5\tNNNNN", "c\tk\t1\t0\t90000\t0\t"]
     (edits := tmp_path / "edits.tsv").write_text(HEADER + "\n".join(rows))
     with cb.open_pairs(cb.predict(edits, tmp_path / "run", **small)) as pairs:
         assert pairs.table["frame"].tolist() == ["shifted", "remapped"] * 3

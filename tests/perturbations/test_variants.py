@@ -322,3 +322,17 @@ def test_the_genomes_names_are_gone_through_once_for_all_variants():
     genome.lengths = Counted(genome.lengths)
     variant_edits([Variant("", f"S{k}", 1, "A", "C") for k in range(200)], genome, WINDOW_BP)
     assert 1 <= genome.lengths.passes <= 3
+
+
+def test_an_inversion_that_is_spelled_out_is_an_inversion():
+    from contactbench.perturbations.alleles import AlleleReader
+    from contactbench.perturbations.genome import Genome, decode, reverse_complement
+    from contactbench.perturbations.variant_files import Variant
+
+    codes = np.random.default_rng(0).integers(4, size=300, dtype="u1")
+    reader, old = AlleleReader(Genome({"1": codes}), 200), codes[100:200]
+    kinds = [
+        reader.edit(Variant("", "1", 101, decode(old), decode(new)), "1")[0]
+        for new in (reverse_complement(old), old[::-1])
+    ]
+    assert kinds == ["inversion", "substitution"]
