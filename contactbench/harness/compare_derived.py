@@ -153,8 +153,8 @@ def _unrecorded_replicates(
         null, n_equal = score_other(store), -1
         if _same_rows(null, earlier):
             shared = [name for name in names if name in null and name in earlier]
-            values = (table[shared].to_numpy(float) for table in (null, earlier))
-            n_equal = int(np.isclose(*values, rtol=1e-9, atol=0).sum())
+            now, then = (table[shared].to_numpy(float) for table in (null, earlier))
+            n_equal = int(np.isclose(now, then, rtol=1e-9, atol=0).sum())
         return n_equal, store.stat().st_mtime
 
     return max(stores, key=likeness).parent.name

@@ -152,8 +152,8 @@ def _intervals(window: _Window, n_values: int) -> list[tuple[int, str]]:
     edges = np.rint(np.interp(in_bins, np.arange(n_bins + 1), window.edges)).astype(np.int64)
     return [
         (k, f"{window.chrom}\t{start}\t{end}")
-        for span in window.spans()
-        for k, (start, end) in enumerate(pairwise(edges.clip(*span).tolist()))
+        for first_bp, last_bp in window.spans()
+        for k, (start, end) in enumerate(pairwise(edges.clip(first_bp, last_bp).tolist()))
         if start < end
     ]
 

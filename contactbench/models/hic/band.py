@@ -89,7 +89,7 @@ class Band:
             )
         random = np.random.default_rng([self._seed, crc32(rows.chrom.encode()), rows.first])
         kept = random.binomial(np.rint(pixels.values / one_read).astype(np.int64), self._kept_share)
-        return pixels._replace(values=kept * one_read).where(kept > 0)
+        return pixels._replace(values=kept.astype(np.float64) * one_read).where(kept > 0)
 
 
 def dense(pixels: Pixels, n_bins: int, fill: float = 0.0) -> Matrix:

@@ -6,6 +6,7 @@ Thinning and coarsegraining depend on numbers of reads, so neither may take a va
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.maps import Map
 from contactbench.models.hic.contacts import Pixels, join_pixels
 
 Matrix = NDArray[np.float64]
@@ -43,7 +44,7 @@ def exact_reads(values: Matrix) -> Matrix | None:
     return None if one_read is None else np.rint(values / one_read)
 
 
-def reads_behind(values: Matrix, balanced: Matrix) -> Matrix:
+def reads_behind(values: Matrix, balanced: Map) -> Matrix:
     """The reads in each pixel of a symmetric window, whatever constant its values were scaled by.
 
     Balancing loses the counts, so they are then estimated from the noise. If a read is worth u,
