@@ -11,10 +11,10 @@ BIN := $(VENV)/bin
 SAMPLE := ../shared/data/sample.toml
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST = OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
-LOWEST_TESTS := tests/perturbations tests/analysis/test_statistics.py \
-	tests/scoring/test_published_scores.py tests/hic/test_reading.py tests/hic/test_compare.py \
-	$(patsubst %,tests/harness/test_%.py,downloads stages store workers) \
-	tests/harness/test_score_stage.py::test_a_cluster_gives_the_same_files
+LOWEST_TESTS := tests/text tests/perturbations tests/analysis/test_statistics.py \
+	tests/scoring/methods/test_published_scores.py tests/models/hic tests/harness/compare \
+	tests/harness/running tests/harness/storage tests/harness/test_stages.py \
+	tests/harness/score/test_score_stage.py::test_a_cluster_gives_the_same_files
 
 # Recipes read these from the environment, so that spaces and quotes in them stay text.
 unexport ARGS

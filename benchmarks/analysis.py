@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Row, command, timed
-from contactbench.analysis.bootstrap import RESAMPLES
-from contactbench.harness.analyze import analyze
-from contactbench.harness.batches import fill_store
-from contactbench.harness.files import write_json, write_table
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.score import score
-from contactbench.harness.score_columns import read_manifest
-from contactbench.harness.showcase import write_showcase
-from contactbench.harness.store import ROW_KEY, Layout, open_pairs
-from contactbench.harness.workers import Workers
+from contactbench.analysis.statistics.bootstrap import RESAMPLES
+from contactbench.harness.analyze.command import analyze
+from contactbench.harness.analyze.showcase import write_showcase
+from contactbench.harness.running.workers import Workers
+from contactbench.harness.score.command import score
+from contactbench.harness.storage.batches import fill_store
+from contactbench.harness.storage.files import write_json, write_table
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.score_columns import read_manifest
+from contactbench.harness.storage.store import ROW_KEY, StoreLayout, open_pairs
 
 _TIMED_RESAMPLES = 8
 
@@ -35,7 +35,7 @@ def enlarged_run(small: RunFolder, path: Path, n_edits: int, frames: list[str]) 
     with open_pairs(small.maps) as pairs:
         used, map_ids = np.unique(pairs.map_ids[rows], return_inverse=True)
         labels = list(pairs.table)
-        layout = Layout(table[labels], map_ids, pairs.first_diagonal, pairs.provenance)
+        layout = StoreLayout(table[labels], map_ids, pairs.first_diagonal, pairs.provenance)
         path.mkdir()
         fill_store(
             run.maps,

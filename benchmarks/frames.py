@@ -7,8 +7,8 @@ import pandas as pd
 
 import contactbench as cb
 from benchmarks.timing import DATA
-from contactbench.harness.genomes import find_design, find_genome
-from contactbench.harness.settings import resolve
+from contactbench.harness.running.genomes import find_design, find_genome
+from contactbench.harness.running.settings import resolve
 from contactbench.perturbations.edits import EDIT_COLUMNS
 from contactbench.perturbations.genome import decode
 

@@ -27,7 +27,7 @@ from benchmarks.timing import DATA, Row, command, timed
 from contactbench.harness.chess.sim import chess_sim
 from contactbench.harness.chess.windows import write_scan_pairs
 from contactbench.models.hic.band import Band
-from contactbench.models.hic.contacts import Window
+from contactbench.models.hic.contacts import BinRange
 from contactbench.models.hic.preparation import prepare
 from contactbench.models.hic.reader import open_contacts
 
@@ -135,7 +135,7 @@ def _against_cooltools(folder: Path) -> Iterator[Row]:
     file, stacks = open_contacts(DATA / "hic/gm12878_rep2_50kb.cool"), {}
     for n_bins in (100, 448):
         band, firsts = Band(file, n_bins), np.linspace(330, 950 - n_bins, 20).astype(int).tolist()
-        windows = [Window("21", first, first + n_bins) for first in firsts]
+        windows = [BinRange("21", first, first + n_bins) for first in firsts]
         stacks[n_bins] = np.array(
             [(band.balanced(window), band.counts(window)) for window in windows]
         )

@@ -14,15 +14,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Row, command, timed
-from contactbench.harness.batches import fill_store
-from contactbench.harness.score import score
-from contactbench.harness.store import Layout
-from contactbench.harness.workers import Workers
+from contactbench.harness.running.workers import Workers
+from contactbench.harness.score.command import score
+from contactbench.harness.storage.batches import fill_store
+from contactbench.harness.storage.store import StoreLayout
 from contactbench.maps import Packed, pack
-from contactbench.scoring.chess_background import POOL_SIZE, Case, background_statistics
-from contactbench.scoring.chess_products import PackedMaps, references_per_block
-from contactbench.scoring.made_up import made_up_pair
+from contactbench.scoring.chess.run_background import POOL_SIZE, Case, background_statistics
+from contactbench.scoring.chess.run_products import PackedMaps, references_per_block
 from contactbench.scoring.pair import score_pair
+from contactbench.scoring.plugins.made_up import made_up_pair
 from tests.scoring import plain
 
 PLAIN = "plain NumPy, SciPy and scikit-image"
@@ -109,7 +109,9 @@ def make_run(folder: Path, n_edits: int) -> Path:
         return [lambda chunk=chunk: ((k, packed_map(int(k))) for k in chunk) for chunk in chunks]
 
     folder.mkdir()
-    fill_store(folder / "maps.h5", Layout(table, map_ids, 2, provenance), plan, Workers(1), "Maps")
+    fill_store(
+        folder / "maps.h5", StoreLayout(table, map_ids, 2, provenance), plan, Workers(1), "Maps"
+    )
     return folder
 
 

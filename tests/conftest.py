@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.hic_files"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -20,7 +22,7 @@ def pytest_configure(config):
 
     This is done before the tests are collected, since importing a kernel can open the cache.
     """
-    from contactbench.harness import downloads
+    from contactbench.harness.running import downloads
 
     cache, patch = tempfile.TemporaryDirectory(prefix="contactbench-"), pytest.MonkeyPatch()
     config.add_cleanup(cache.cleanup)

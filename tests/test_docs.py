@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import contactbench as cb
-from contactbench.harness.cli import _COMMANDS
+from contactbench.harness.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 
@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 def test_the_reference_lists_every_command_and_public_name():
     text = (ROOT / "docs/reference.md").read_text()
     assert set(re.findall(r"\bcb\.(\w+)", text)) - {"NAME"} == set(cb.__all__)
-    assert [name for name in _COMMANDS if f"| `{name} " not in text] == []
+    assert [name for name in COMMANDS if f"| `{name} " not in text] == []
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from contactbench.analysis.bootstrap import Blocks, genome_blocks
+from contactbench.analysis.statistics.bootstrap import Blocks, genome_blocks
 
 POOLED = "pooled"
 STRATUM = ["frame", "cell_type"]
@@ -22,7 +22,7 @@ PairKey = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class ScoreTable:
     """Tables with the same index, a row per pair, and what is known of each score.
 
     `labels` has at least IDENTITY as text, and `groups` each pair's kind, or what the user groups
@@ -43,15 +43,15 @@ class Scores:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Any) -> "Scores":
+    def __getitem__(self, rows: Any) -> "ScoreTable":
         labels, groups, values = self.labels.loc[rows], self.groups.loc[rows], self.values.loc[rows]
-        return Scores(labels, groups, values, self.statistics.loc[rows], self.about)
+        return ScoreTable(labels, groups, values, self.statistics.loc[rows], self.about)
 
-    def first_methods(self, most: int) -> "Scores":
+    def first_methods(self, most: int) -> "ScoreTable":
         return replace(self, values=self.values.iloc[:, :most])
 
     @cached_property
-    def strata(self) -> list["Scores"]:
+    def strata(self) -> list["ScoreTable"]:
         """The scored pairs of each frame and cell type, which are never pooled."""
         scored = self.labels[self.values.notna().any(axis=1)]
         return [self[rows.index] for _, rows in scored.groupby(STRATUM, sort=False)]
@@ -114,7 +114,7 @@ def split_columns(
     statistics: list[str],
     about: Mapping[str, Mapping[str, Any]] | None = None,
     group_by: list[str] | None = None,
-) -> Scores:
+) -> ScoreTable:
     """A table as Scores. The `group_by` columns, joined, take the place of `kind` as groups."""
     table = table.reset_index(drop=True)
     labels = table.drop(columns=[*methods, *statistics])
@@ -126,7 +126,9 @@ def split_columns(
     groups = first.str.cat(others, sep=" / ") if others else first
     groups = groups.replace(POOLED, f"{POOLED} (kind)").rename("kind")
     values = table[methods].astype(float)
-    return Scores(labels, groups, values.where(np.isfinite(values)), table[statistics], about or {})
+    return ScoreTable(
+        labels, groups, values.where(np.isfinite(values)), table[statistics], about or {}
+    )
 
 
 def _text(column: pd.Series) -> pd.Series:

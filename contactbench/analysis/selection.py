@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 
-from contactbench.analysis.agreement import FEWEST_PAIRS
-from contactbench.analysis.normalisation import normalised
-from contactbench.analysis.scores import POOLED, PairKey, Scores, varies
+from contactbench.analysis.scores import POOLED, PairKey, ScoreTable, varies
+from contactbench.analysis.statistics.agreement import FEWEST_PAIRS
+from contactbench.analysis.statistics.normalisation import normalised
 
 MOST_STRATA_DRAWN = 10
 MOST_KINDS_DRAWN = 8
@@ -24,7 +24,7 @@ Picks = dict[str, Any]
 """What a pair is an example of, and its row."""
 
 
-class Depth(IntEnum):
+class DetailLevel(IntEnum):
     """How much of a pair is kept for figures."""
 
     THUMBNAIL = 0
@@ -32,21 +32,21 @@ class Depth(IntEnum):
     SWEEPS = 2
 
 
-def drawn_kinds(stratum: Scores) -> list[str]:
+def drawn_kinds(stratum: ScoreTable) -> list[str]:
     """The kinds with pairs enough for a panel of their own: none if there is only one kind."""
     sizes = stratum.groups.value_counts()
     kinds = stratum.kinds[:MOST_KINDS_DRAWN] if len(sizes) > 1 else []
     return [kind for kind in kinds if sizes[kind] >= FEWEST_PAIRS]
 
 
-def correlation_methods(stratum: Scores) -> list[str]:
+def correlation_methods(stratum: ScoreTable) -> list[str]:
     """The whole-map correlations that MSE can be set against."""
     names = ("spearman", "correlation", "pearson") if "mse" in stratum.methods else ()
     scored = stratum.values.notna()
     return [name for name in names if name in scored and (scored[name] & scored["mse"]).any()]
 
 
-def mean_percentile(stratum: Scores) -> pd.Series:
+def mean_percentile(stratum: ScoreTable) -> pd.Series:
     """The methods' consensus. A missing score counts as middling, so no pair wins on one score."""
     return stratum.percentiles.dropna(axis=1, how="all").fillna(50).mean(axis=1)
 
@@ -61,7 +61,7 @@ class Clusters:
     by_deletions: bool
 
 
-def cluster_pairs(stratum: Scores) -> Clusters:
+def cluster_pairs(stratum: ScoreTable) -> Clusters:
     """Ward's clusters of a seeded sample, which every other pair joins by the nearest centre.
 
     With no random deletions, a score is divided by its mean size over all pairs instead.
@@ -88,11 +88,11 @@ def cluster_pairs(stratum: Scores) -> Clusters:
     return Clusters(profiles, of_pair, typical, by_deletions)
 
 
-def _has_maps(stratum: Scores) -> pd.Series:
+def _has_maps(stratum: ScoreTable) -> pd.Series:
     return stratum.labels.get("reason", pd.Series("", stratum.labels.index)).fillna("") == ""
 
 
-def _extremes(stratum: Scores, kind: str) -> Picks:
+def _extremes(stratum: ScoreTable, kind: str) -> Picks:
     """The corners of MSE against correlation, by rank within the kind."""
     methods = ["mse", correlation_methods(stratum)[0]]
     both = stratum.values.loc[stratum.rows_of(kind) & _has_maps(stratum), methods].dropna()
@@ -114,14 +114,14 @@ def _extremes(stratum: Scores, kind: str) -> Picks:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    stratum: Scores
+    stratum: ScoreTable
     top: list[Any]
     top_by_method: dict[str, list[Any]]
     examples: Picks
     extremes: dict[str, Picks]
     clusters: Clusters
 
-    def wanted(self) -> dict[PairKey, Depth]:
+    def wanted(self) -> dict[PairKey, DetailLevel]:
         """The pairs whose maps the figures need."""
         thumbnails = [
             *self.top,
@@ -129,13 +129,13 @@ class Selection:
             *(row for picks in self.extremes.values() for row in picks.values()),
             *self.clusters.typical.values(),
         ]
-        depths = dict.fromkeys(thumbnails, Depth.THUMBNAIL)
-        depths |= dict.fromkeys([*self.top, *self.examples.values()], Depth.TRACKS)
-        depths |= dict.fromkeys(self.top[:1], Depth.SWEEPS)
+        depths = dict.fromkeys(thumbnails, DetailLevel.THUMBNAIL)
+        depths |= dict.fromkeys([*self.top, *self.examples.values()], DetailLevel.TRACKS)
+        depths |= dict.fromkeys(self.top[:1], DetailLevel.SWEEPS)
         return {self.stratum.key(row): depth for row, depth in depths.items()}
 
 
-def _select(stratum: Scores) -> Selection:
+def _select(stratum: ScoreTable) -> Selection:
     has_maps = _has_maps(stratum)
     ranked = mean_percentile(stratum)[has_maps].sort_values(ascending=False, kind="stable").index
     examples: Picks = {}
@@ -161,5 +161,5 @@ def _select(stratum: Scores) -> Selection:
     )
 
 
-def select(scores: Scores) -> list[Selection]:
+def select(scores: ScoreTable) -> list[Selection]:
     return [_select(stratum) for stratum in scores.strata[:MOST_STRATA_DRAWN]]

@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Iterable
 
 from contactbench.errors import InputError
-from contactbench.harness.score_choice import Choice
-from contactbench.harness.score_recipes import Recipe, cook
-from contactbench.harness.workers import WorkerCrash, Workers
-from contactbench.scoring.checks import FAILED, CheckReport, Finding, check_scorer
-from contactbench.scoring.plugins import ScorerLike, listed
+from contactbench.harness.running.workers import WorkerCrash, Workers
+from contactbench.harness.score.choice import Choice
+from contactbench.harness.score.portable import PortableScorer, load_in_worker
+from contactbench.scoring.plugins.checks import FAILED, CheckReport, Finding, check_scorer
+from contactbench.scoring.plugins.specs import ScorerLike, listed
 
 
 def check(scorers: ScorerLike | Iterable[ScorerLike]) -> list[CheckReport]:
@@ -22,7 +22,7 @@ def check(scorers: ScorerLike | Iterable[ScorerLike]) -> list[CheckReport]:
     return [_in_worker(recipe) for recipe in choice.recipes.values()]
 
 
-def _in_worker(recipe: Recipe) -> CheckReport:
+def _in_worker(recipe: PortableScorer) -> CheckReport:
     try:
         ((_, report),) = Workers(1).map(_check, [recipe], isolate=recipe.is_plug_in)
     except WorkerCrash:
@@ -31,6 +31,6 @@ def _in_worker(recipe: Recipe) -> CheckReport:
     return report
 
 
-def _check(recipe: Recipe) -> CheckReport:
-    (scorer,), _ = cook((recipe,), uuid.uuid4().hex)
+def _check(recipe: PortableScorer) -> CheckReport:
+    (scorer,), _ = load_in_worker((recipe,), uuid.uuid4().hex)
     return check_scorer(scorer)

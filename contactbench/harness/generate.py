@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.files import checksum, write_table
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.genomes import blacklist_file, find_design, find_genome
-from contactbench.harness.predictor import find_geometry
-from contactbench.harness.settings import Settings, resolve
+from contactbench.harness.predict.predictor import find_geometry
+from contactbench.harness.running.genomes import blacklist_file, find_design, find_genome
+from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.storage.files import checksum, write_table
+from contactbench.harness.storage.folder import RunFolder
 from contactbench.perturbations.edits import read_edits
 from contactbench.perturbations.screen import draw_screen
 

@@ -13,16 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.harness.batches import Batch, fill_store
-from contactbench.harness.console import progress
-from contactbench.harness.files import checksum
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.score import check_scorers
-from contactbench.harness.store import Layout
-from contactbench.harness.workers import Workers
+from contactbench.harness.running.console import progress
+from contactbench.harness.running.workers import Workers
+from contactbench.harness.score.command import check_scorers
+from contactbench.harness.storage.batches import Batch, fill_store
+from contactbench.harness.storage.files import checksum
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.store import StoreLayout
 from contactbench.maps import MAX_PAIRS, Packed, pack
 from contactbench.models.imported import StoredMap, find_pairs, split_location
-from contactbench.perturbations.text import read_table, refuse_rows, whole_numbers
+from contactbench.text.cells import refuse_rows, whole_numbers
+from contactbench.text.tables import read_table
 
 _BATCH_VALUES = 30_000_000
 
@@ -65,7 +66,7 @@ def import_maps(
             )
         provenance = {"source": "import", "model": model, "genome": genome, "seed": 0}
         labels = labels.assign(n_bins=sizes[:, 0], reason="")
-        layout = Layout(labels, map_ids, min(first_diagonal or 0, sizes.min()), provenance)
+        layout = StoreLayout(labels, map_ids, min(first_diagonal or 0, sizes.min()), provenance)
         identity = {"command": "import", "maps": inputs, "first_diagonal": first_diagonal}
         identity |= {"table": layout.table_digest, "model": model, "genome": genome}
         folder.claim(identity, provenance=provenance)
@@ -149,7 +150,7 @@ def _checked_sizes(maps: list[StoredMap]) -> NDArray[np.int64]:
     return np.array(sizes)
 
 
-def _plan(maps: list[StoredMap], layout: Layout, map_ids: NDArray[np.intp]) -> list[Batch]:
+def _plan(maps: list[StoredMap], layout: StoreLayout, map_ids: NDArray[np.intp]) -> list[Batch]:
     def read(some: NDArray[np.intp]) -> Iterator[tuple[int, Packed]]:
         return ((k, pack(maps[k].read(), layout.first_diagonal)) for k in some.tolist())
 

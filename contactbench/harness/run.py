@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from contactbench.harness.console import say
-from contactbench.harness.evaluate import evaluate_run
-from contactbench.harness.folder import RunFolder
+from contactbench.harness.evaluate.command import evaluate_run
 from contactbench.harness.generate import generate_into
-from contactbench.harness.predict import predict_screen
-from contactbench.harness.predictor import find_predictor
-from contactbench.harness.score import check_scorers, score
-from contactbench.harness.settings import Settings, resolve
+from contactbench.harness.predict.command import predict_screen
+from contactbench.harness.predict.predictor import find_predictor
+from contactbench.harness.running.console import say
+from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.score.command import check_scorers, score
+from contactbench.harness.storage.folder import RunFolder
 
 
 def run(out: str | PathLike[str], *, evaluate: bool = True, **options: Any) -> pd.DataFrame:
@@ -48,7 +48,7 @@ def score_run(folder: RunFolder, settings: Settings) -> pd.DataFrame:
 
 def finish(folder: RunFolder, scores: pd.DataFrame, settings: Settings, began: float) -> None:
     """Analyze a scored run, and say where its results are."""
-    from contactbench.harness.analyze import analyze
+    from contactbench.harness.analyze.command import analyze
 
     analyze(folder.path, workers=settings.pool)
     provenance = folder.record()["provenance"]

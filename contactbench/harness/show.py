@@ -8,21 +8,21 @@ from typing import Any
 
 import pandas as pd
 
-from contactbench.analysis import style
 from contactbench.analysis.columns import MOST_METHODS
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.pair import pair_plot, shown
-from contactbench.analysis.scores import STRATUM, Scores, split_columns
+from contactbench.analysis.scores import STRATUM, ScoreTable, split_columns
 from contactbench.errors import InputError
-from contactbench.harness import ownership
-from contactbench.harness.analyze import plot_files, save_plot
-from contactbench.harness.analyze_input import run_scores
-from contactbench.harness.analyze_records import checked_manifest, is_evaluation
-from contactbench.harness.evaluate_folder import EvaluationFolder
-from contactbench.harness.evaluate_report import read_evaluation
-from contactbench.harness.files import digest
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.showcase import full_views
-from contactbench.harness.store import open_pairs
+from contactbench.harness.analyze.input import run_scores
+from contactbench.harness.analyze.records import checked_manifest, is_evaluation
+from contactbench.harness.analyze.showcase import full_views
+from contactbench.harness.evaluate.folder import EvaluationFolder
+from contactbench.harness.evaluate.report import read_evaluation
+from contactbench.harness.storage import ownership
+from contactbench.harness.storage.files import digest
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.plots import plot_files, save_plot
+from contactbench.harness.storage.store import open_pairs
 
 
 def show(
@@ -67,7 +67,7 @@ def show(
     return Path(f"{stem}.png")
 
 
-def _scores(run: RunFolder) -> tuple[Scores, Any]:
+def _scores(run: RunFolder) -> tuple[ScoreTable, Any]:
     """The pairs of a run's folder or of any store's, and the score settings of their tracks."""
     outer = RunFolder(run.path.resolve().parent)
     of_tasks = is_evaluation(run)
@@ -84,7 +84,7 @@ def _scores(run: RunFolder) -> tuple[Scores, Any]:
     return split_columns(table, methods, []), settings
 
 
-def _rows(scores: Scores, run: RunFolder, asked: dict[str, str | None]) -> pd.Index:
+def _rows(scores: ScoreTable, run: RunFolder, asked: dict[str, str | None]) -> pd.Index:
     labels = scores.labels
     for column, value in asked.items():
         if value is None:

@@ -8,9 +8,9 @@ from contactbench.maps import Geometry, Packed, unpack
 from contactbench.models.contract import Model
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Codes, Genome, reverse_complement
-from contactbench.perturbations.screen import seeded
 from contactbench.perturbations.simulated import random_dna
 from contactbench.perturbations.sites import CONSENSUS, MOTIF_BP, find_matches
+from contactbench.seeds import seeded
 
 CLEAR_CONTRAST = 0.3
 

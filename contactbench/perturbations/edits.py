@@ -17,13 +17,9 @@ from contactbench.perturbations.genome import (
     encode,
     reverse_complement,
 )
-from contactbench.perturbations.text import (
-    match_chromosomes,
-    numbers,
-    read_table,
-    refuse_rows,
-    whole_numbers,
-)
+from contactbench.regions import match_chromosomes
+from contactbench.text.cells import numbers, refuse_rows, whole_numbers
+from contactbench.text.tables import read_table
 
 EDIT_COLUMNS = ["id", "kind", "chrom", "window_start", "position", "deleted_length", "inserted"]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.perturbations.text import match_chromosomes
+from contactbench.regions import match_chromosomes
 
 Codes = NDArray[np.uint8]
 Intervals = NDArray[np.int64]

@@ -1,6 +1,5 @@
 """The in silico screen: seeded CTCF and random edits, each at the centre of its window."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,13 +9,9 @@ import pandas as pd
 from contactbench.errors import InputError
 from contactbench.perturbations.edits import EDIT_COLUMNS
 from contactbench.perturbations.eligibility import Eligibility
+from contactbench.seeds import seeded
 
 RANDOM_EDIT_BP = 100
-
-
-def seeded(seed: int, purpose: str) -> np.random.Generator:
-    """A generator of its own for each purpose, so that one draw never moves another."""
-    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
 
 @dataclass(frozen=True)

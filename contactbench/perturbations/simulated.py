@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from contactbench.perturbations.genome import Codes, N, encode, reverse_complement
-from contactbench.perturbations.screen import seeded
 from contactbench.perturbations.sites import CTCF_COUNTS, MOTIF_BP
+from contactbench.seeds import seeded
 
 _LENGTHS_BP = {"sim1": 12_000_000, "sim2": 8_000_000}
 _BASE_SHARES = (0.295, 0.205, 0.205, 0.295)  # a mammal's 41% GC

@@ -15,14 +15,9 @@ from numpy.typing import NDArray
 from contactbench.compiled import compiled
 from contactbench.errors import InputError
 from contactbench.perturbations.genome import Codes, Genome, N
-from contactbench.perturbations.text import (
-    BED_COLUMNS,
-    MISSING_CELLS,
-    match_chromosomes,
-    numbers,
-    read_bed,
-    refuse_rows,
-)
+from contactbench.regions import match_chromosomes
+from contactbench.text.bed import BED_COLUMNS, read_bed
+from contactbench.text.cells import MISSING_CELLS, numbers, refuse_rows
 
 # JASPAR MA0139.1 (CC BY 4.0); the rows are A, C, G and T.
 CTCF_COUNTS = np.array(

@@ -16,8 +16,9 @@ from contactbench.maps import Geometry
 from contactbench.perturbations.distortions import distortion_steps
 from contactbench.perturbations.edits import Edit
 from contactbench.perturbations.genome import decode, encode
-from contactbench.perturbations.screen import Design, seeded
+from contactbench.perturbations.screen import Design
 from contactbench.perturbations.sites import CONSENSUS, MOTIF_BP, SITE_THRESHOLD, find_matches
+from contactbench.seeds import seeded
 
 STRONG_SCORE = 0.9
 DOSES = (0, 1, 2, 4, 8)

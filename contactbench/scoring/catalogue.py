@@ -3,8 +3,11 @@
 from typing import Any
 
 from contactbench.errors import InputError
-from contactbench.scoring import basic, chess_scores, feature_scores, track_scores
 from contactbench.scoring.contract import Scorer, scorers_in
+from contactbench.scoring.methods import basic
+from contactbench.scoring.methods import chess as chess_scores
+from contactbench.scoring.methods import feature_informed as feature_scores
+from contactbench.scoring.methods import map_informed as track_scores
 
 SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
     "2023": {

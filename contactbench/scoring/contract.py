@@ -3,7 +3,7 @@
 import inspect
 import numbers
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import ModuleType
@@ -32,6 +32,9 @@ class Scorer:
     similarity: bool = False
     statistic: bool = False
     family: str = "plug-in"
+    label: str = ""
+    sweep: Sequence[Mapping[str, Any]] = ()
+    calls: Callable[..., Any] | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     chosen: Mapping[str, Any] = field(default_factory=dict)
 
@@ -129,6 +132,9 @@ def scorer(
     similarity: bool = ...,
     statistic: bool = ...,
     family: str = ...,
+    label: str = ...,
+    sweep: Sequence[Mapping[str, Any]] = ...,
+    calls: Callable[..., Any] | None = ...,
 ) -> Callable[[Callable[..., Any]], Scorer]: ...
 def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Mark `function(reference, perturbed, parameter=default, ...)` as a scorer.
@@ -149,6 +155,13 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         The value is reported, but is no measure of disruption and stays out of the analyses.
     family
         The group that figures put it in.
+    label
+        What figures call its track or its features.
+    sweep
+        Other values of its parameters, for the figure that shows what they do.
+    calls
+        A function from the two maps and the parameters to the features that they share, gain and
+        lose, such as `compare_loops`.
     """
     if function is None:
         return partial(scorer, **options)

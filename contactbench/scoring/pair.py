@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers, settings_name
 from contactbench.scoring.contract import Scorer, Undefined, given_pair
-from contactbench.scoring.plugins import ScorerLike, load_scorers, user_traceback
+from contactbench.scoring.plugins.specs import ScorerLike, load_scorers, user_traceback
 
 UNDEFINED, ERROR = "undefined", "error"
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     traceback: str = ""
 
 
-class Scores(dict[str, float]):
+class PairScores(dict[str, float]):
     """Scores by name. `reasons` says why each NaN is one."""
 
     def __init__(self, outcomes: dict[str, Outcome]) -> None:
@@ -43,7 +43,7 @@ def score_pair(
     settings: str | int | None = None,
     *,
     strict: bool = False,
-) -> Scores:
+) -> PairScores:
     """Every score of two maps of ln(observed/expected): 0 if they are identical.
 
     Parameters
@@ -65,7 +65,7 @@ def score_pair(
     for name, outcome in outcomes.items():
         if outcome.status == ERROR:
             warnings.warn(f"{name} failed:\n{outcome.traceback}", RuntimeWarning, stacklevel=2)
-    return Scores(outcomes)
+    return PairScores(outcomes)
 
 
 def attempt(scorer: Scorer, reference: Map, perturbed: Map, *, strict: bool = False) -> Outcome:

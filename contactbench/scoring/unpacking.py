@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.maps import Map, Packed
-from contactbench.scoring.compiled import kernel
+from contactbench.scoring.kernels.compiled import kernel
 from contactbench.scoring.sharing import freeze
 
 _TILE = 16

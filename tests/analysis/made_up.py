@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from contactbench.analysis.scores import split_columns
-from contactbench.harness.batches import fill_store
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.store import NO_MAP, Layout
-from contactbench.harness.workers import Workers
+from contactbench.harness.running.workers import Workers
+from contactbench.harness.storage.batches import fill_store
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.store import NO_MAP, StoreLayout
 from contactbench.maps import pack
 
 KINDS = ["ctcf_insertion", "ctcf_deletion", "random_deletion"]
@@ -69,6 +69,6 @@ def run_with_maps(path, rows, make_pair=map_pair, **provenance):
     with run.lock():
         run.claim({}, provenance=provenance)
         fill_store(
-            run.maps, Layout(rows, map_ids, 0, provenance), lambda _: [batch], Workers(1), ""
+            run.maps, StoreLayout(rows, map_ids, 0, provenance), lambda _: [batch], Workers(1), ""
         )
     return run

@@ -14,14 +14,17 @@ from matplotlib.colors import to_rgba_array
 from PIL import Image
 from skimage.color import rgb2lab
 
-from contactbench.analysis import contents, report, style, views
+from contactbench.analysis import views
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.distributions import histograms
-from contactbench.analysis.paper import paper_section
-from contactbench.analysis.results import Results
-from contactbench.analysis.sections import Plot, Section
+from contactbench.analysis.report import contents
+from contactbench.analysis.report import page as report
+from contactbench.analysis.report.results import Results
+from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.selection import cluster_pairs, select
-from contactbench.analysis.statistics import statistics
-from contactbench.scoring.tracks import triangle_track
+from contactbench.analysis.statistics.paper import paper_section
+from contactbench.analysis.statistics.tables import statistics
+from contactbench.scoring.kernels.tracks import triangle_track
 from tests.analysis import made_up
 
 # Machado et al. (2009), at full severity, on linear RGB.

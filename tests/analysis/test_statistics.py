@@ -7,12 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from contactbench.analysis import bootstrap
-from contactbench.analysis.agreement import Weighted, agreement, cluster_methods, square
-from contactbench.analysis.bootstrap import genome_blocks
-from contactbench.analysis.components import principal_components
-from contactbench.analysis.normalisation import baselines, empirical_p, normalised, summary
-from contactbench.analysis.statistics import part, statistics
+from contactbench.analysis.statistics import bootstrap
+from contactbench.analysis.statistics.agreement import Weighted, agreement, cluster_methods, square
+from contactbench.analysis.statistics.bootstrap import genome_blocks
+from contactbench.analysis.statistics.components import principal_components
+from contactbench.analysis.statistics.normalisation import (
+    baselines,
+    empirical_p,
+    normalised,
+    summary,
+)
+from contactbench.analysis.statistics.tables import part, statistics
 from tests.analysis import made_up
 from tests.analysis.made_up import METHODS
 

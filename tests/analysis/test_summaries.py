@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from contactbench.analysis import bootstrap, contents, style
-from contactbench.analysis.normalisation import summary
-from contactbench.analysis.paper import paper_section
+from contactbench.analysis.figures import style
+from contactbench.analysis.report import contents
+from contactbench.analysis.statistics import bootstrap
+from contactbench.analysis.statistics.normalisation import summary
+from contactbench.analysis.statistics.paper import paper_section
 from contactbench.analysis.tasks.distortions import capped_mean
 from tests.analysis import made_up
 from tests.analysis.test_figures import results_of

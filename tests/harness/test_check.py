@@ -7,8 +7,8 @@ import pytest
 
 from contactbench.harness.cli import main
 from contactbench.scoring.catalogue import built_in_scorers
-from contactbench.scoring.checks import FAILED, NOTE, check_scorer
 from contactbench.scoring.contract import scorer
+from contactbench.scoring.plugins.checks import FAILED, NOTE, check_scorer
 
 COUNTER = itertools.count()
 

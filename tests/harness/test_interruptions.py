@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import contactbench as cb
-from contactbench.harness.workers import WorkerCrash
+from contactbench.harness.running.workers import WorkerCrash
 from contactbench.hdf5 import open_hdf5
 
 pytestmark = pytest.mark.slow

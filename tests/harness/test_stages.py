@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 
 import contactbench as cb
-from contactbench.harness import predict, score_batches
 from contactbench.harness.cli import main
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.settings import resolve
+from contactbench.harness.predict import command as predict
+from contactbench.harness.running.settings import resolve
+from contactbench.harness.score import batches as score_batches
+from contactbench.harness.storage.folder import RunFolder
 
 HEADER = "id\tkind\tchrom\twindow_start\tposition\tdeleted_length\tinserted\n"
 

@@ -11,12 +11,12 @@ from contactbench.models.averaging import predict_averaged
 from contactbench.models.black_box import BlackBox
 from contactbench.models.extrusion import Extrusion
 from contactbench.models.frames import NO_BIN, align, turned_bins
-from contactbench.perturbations.backgrounds import draw_background
 from contactbench.perturbations.edits import EDIT_COLUMNS, Edit, Window, check_edits
 from contactbench.perturbations.eligibility import Eligibility
 from contactbench.perturbations.genome import Genome, decode, reverse_complement
 from contactbench.perturbations.sites import CONSENSUS
-from contactbench.perturbations.tiling import tile_region
+from contactbench.perturbations.variants.backgrounds import draw_background
+from contactbench.perturbations.variants.tiling import tile_region
 
 
 class GcContent:

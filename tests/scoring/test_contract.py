@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from contactbench.errors import InputError
-from contactbench.scoring import sharing, tracks
-from contactbench.scoring.basic import mse, spearman
+from contactbench.scoring import sharing
 from contactbench.scoring.contract import Undefined, scorer
-from contactbench.scoring.made_up import made_up_pair
+from contactbench.scoring.kernels import tracks
+from contactbench.scoring.methods.basic import mse, spearman
 from contactbench.scoring.pair import score_pair
+from contactbench.scoring.plugins.made_up import made_up_pair
 
 PAIR = made_up_pair(60)
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from contactbench.errors import InputError
 from contactbench.maps import refuse_counts, wrong_scale
-from contactbench.scoring.basic import mse
-from contactbench.scoring.features import call_loops, compare_boundaries
-from contactbench.scoring.made_up import made_up_pair
+from contactbench.scoring.kernels.features import call_loops, compare_boundaries
+from contactbench.scoring.kernels.tracks import insulation_track
+from contactbench.scoring.methods.basic import mse
 from contactbench.scoring.pair import score_pair
-from contactbench.scoring.tracks import insulation_track
+from contactbench.scoring.plugins.made_up import made_up_pair
 
 LOGGED = made_up_pair(120, first_diagonal=0)[0].astype(float)
 SCALES = ["counts", "observed/expected", "balanced", "balanced to reads", "ln(balanced)"]

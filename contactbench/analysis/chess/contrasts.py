@@ -22,12 +22,3 @@ def permutation_p(observed: float, shuffled: Vector) -> float:
     """One-sided: how often chance does as well, counting the observed pairing as one draw."""
     shuffled = shuffled[~np.isnan(shuffled)]
     return float((1 + np.count_nonzero(shuffled >= observed - 1e-12)) / (1 + len(shuffled)))
-
-
-def percentiles(values: Vector, null: Vector) -> Vector:
-    """The share of the null, from 0 to 100, that lies below each value; ties count half."""
-    null = np.sort(null[~np.isnan(null)])
-    if not null.size:
-        return np.full(len(values), np.nan)
-    ranks = null.searchsorted(values, "left") + null.searchsorted(values, "right")
-    return np.where(np.isnan(values), np.nan, 50 * ranks / len(null))

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contactbench.analysis import style
-from contactbench.analysis.style import Page, Span
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import Page, Span
 from contactbench.maps import Map
 
 _VERDICT_COLOURS = {"seen": "#009e73", "partly seen": "#b87700", "not seen": "#d55e00"}

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from contactbench.analysis import style
-from contactbench.analysis.style import Page, Span
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import Page, Span
 from contactbench.maps import Map
 
 CHANGE_COLOURS = {"gained": "#d55e00", "lost": "#0072b2"}

@@ -6,27 +6,26 @@ from typing import Any
 
 import pandas as pd
 
-from contactbench.analysis import style
-from contactbench.analysis.figures import galleries
+from contactbench.analysis.figures import galleries, style
 from contactbench.analysis.figures.galleries import TILE_HEIGHT, TILE_WIDTH, Tile
 from contactbench.analysis.figures.scatter import draw_points, spans_decades
-from contactbench.analysis.results import Results, count, finding, pair_rows, with_interval
-from contactbench.analysis.scores import POOLED, Scores
-from contactbench.analysis.sections import Plot, Section
+from contactbench.analysis.figures.style import Page, shorten
+from contactbench.analysis.report.results import Results, count, finding, pair_rows, with_interval
+from contactbench.analysis.report.sections import Plot, Section
+from contactbench.analysis.scores import POOLED, ScoreTable
 from contactbench.analysis.selection import Selection, correlation_methods
-from contactbench.analysis.statistics import part
-from contactbench.analysis.style import Page, shorten
+from contactbench.analysis.statistics.tables import part
 
 _SIDE, _STEP = 2.15, 3.05
 _AXIS_NAMES = {"spearman": "1 - Spearman's correlation", "pearson": "1 - Pearson's correlation"}
 
 
-def _with_mse(results: Results, stratum: Scores, kind: str, method: str) -> pd.Series:
+def _with_mse(results: Results, stratum: ScoreTable, kind: str, method: str) -> pd.Series:
     rows = part(results.statistics.concordance, stratum, kind)
     return rows[(rows["method"] == "mse") & (rows["other"] == method)].iloc[0]
 
 
-def r_squared(results: Results, stratum: Scores, kind: str, method: str) -> dict[str, Any]:
+def r_squared(results: Results, stratum: ScoreTable, kind: str, method: str) -> dict[str, Any]:
     """Of a method with MSE: the square of Pearson's r, with its interval."""
     row = _with_mse(results, stratum, kind, method)
     low, high = sorted([row["pearson_low"] ** 2, row["pearson_high"] ** 2])

@@ -5,9 +5,9 @@ from functools import partial
 import pandas as pd
 
 from contactbench.analysis.figures.scatter import draw_points, spans_decades
-from contactbench.analysis.results import Results, count, pair_rows
-from contactbench.analysis.sections import Plot, Section
-from contactbench.analysis.style import Page, shorten
+from contactbench.analysis.figures.style import Page, shorten
+from contactbench.analysis.report.results import Results, count, pair_rows
+from contactbench.analysis.report.sections import Plot, Section
 
 _AGAINST = {
     "chess_sn": "signal-to-noise ratio (SN)",

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
 
-from contactbench.analysis import style
-from contactbench.analysis.figures import galleries
+from contactbench.analysis.figures import galleries, style
 from contactbench.analysis.figures.galleries import TILE_HEIGHT, TILE_WIDTH, Tile
 from contactbench.analysis.figures.matrices import Scale, draw_method_rows, method_order
-from contactbench.analysis.results import Results, count, pair_rows
-from contactbench.analysis.sections import Plot, Section
+from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.report.results import Results, count, pair_rows
+from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.selection import Selection
-from contactbench.analysis.style import SMALL_PT, Page, shorten
 
 _ROW, _NARROWEST, _GAP = 0.16, 0.4, 0.06
 

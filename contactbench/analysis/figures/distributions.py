@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection, PolyCollection
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.matrices import draw_method_rows
 from contactbench.analysis.figures.scatter import spans_decades
-from contactbench.analysis.normalisation import empirical_p, normalised
-from contactbench.analysis.results import Results, count, finding, pair_rows, with_interval
-from contactbench.analysis.scores import BASELINE_KIND, POOLED, Scores
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.statistics import labelled, part
-from contactbench.analysis.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.report.results import Results, count, finding, pair_rows, with_interval
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import BASELINE_KIND, POOLED, ScoreTable
+from contactbench.analysis.statistics.normalisation import empirical_p, normalised
+from contactbench.analysis.statistics.tables import labelled, part
 
 _BINS = 40
 _ROW, _PLOT_WIDTH = 0.5, 3.6
@@ -22,7 +22,7 @@ _RATIOS = ["median_ratio", "median_ratio_low", "median_ratio_high", "normalised_
 _FEWEST_FOR_A_FINDING = 5
 
 
-def histograms(stratum: Scores, kinds: pd.Series) -> pd.DataFrame:
+def histograms(stratum: ScoreTable, kinds: pd.Series) -> pd.DataFrame:
     """Each method's scores in bins shared by the kinds. On a log scale, zeros get a bin apart."""
     names, codes = np.unique(kinds.to_numpy(str), return_inverse=True)
     tables = []
@@ -163,7 +163,7 @@ def _draw_ratios(
     return page
 
 
-def _kinds_in_order(results: Results, stratum: Scores) -> list[str]:
+def _kinds_in_order(results: Results, stratum: ScoreTable) -> list[str]:
     """By medians or, where the random deletions' is 0, by ranks: a mean can be one pair's."""
     rows = part(results.statistics.summary, stratum, None).dropna(subset="outscores_deletion")
     n_deletions = rows["method"].map(stratum.values[stratum.in_baseline].count())

@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
-from contactbench.analysis import style
-from contactbench.analysis.results import Results, finding, listed, pair_rows, span_of
-from contactbench.analysis.scores import IDENTITY, Scores
-from contactbench.analysis.sections import Plot, Section, Table
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import SMALL_PT, Page, Span, shorten
+from contactbench.analysis.report.results import Results, finding, listed, pair_rows, span_of
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import IDENTITY, ScoreTable
 from contactbench.analysis.selection import Selection, mean_percentile
-from contactbench.analysis.style import SMALL_PT, Page, Span, shorten
 from contactbench.analysis.views import View
 
 SIDE = 0.85
@@ -33,7 +33,7 @@ class Tile:
     span: Span
 
 
-def tile(results: Results, stratum: Scores, row: Any, heading: str) -> Tile | None:
+def tile(results: Results, stratum: ScoreTable, row: Any, heading: str) -> Tile | None:
     view = results.views.get(stratum.key(row))
     if view is None:
         return None

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list
 from seaborn.utils import relative_luminance
 
-from contactbench.analysis import style
-from contactbench.analysis.agreement import cluster_methods, square
-from contactbench.analysis.bootstrap import Floats
-from contactbench.analysis.results import Results, count, finding, listed, with_interval
-from contactbench.analysis.scores import POOLED, Scores
-from contactbench.analysis.sections import Plot, Section, Table
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.report.results import Results, count, finding, listed, with_interval
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import POOLED, ScoreTable
 from contactbench.analysis.selection import drawn_kinds
-from contactbench.analysis.statistics import part
-from contactbench.analysis.style import SMALL_PT, Page, shorten
+from contactbench.analysis.statistics.agreement import cluster_methods, square
+from contactbench.analysis.statistics.bootstrap import Floats
+from contactbench.analysis.statistics.tables import part
 
 _TREE_WIDTH = 0.5
 _MOST_ANNOTATED = 32
@@ -128,11 +128,11 @@ def _in_rows(panels: list[Panel], most: int) -> list[list[Panel]]:
     return [panels[start : start + most] for start in range(0, len(panels), most)]
 
 
-def method_order(results: Results, stratum: Scores) -> tuple[list[str], Floats]:
+def method_order(results: Results, stratum: ScoreTable) -> tuple[list[str], Floats]:
     return cluster_methods(square(part(results.statistics.concordance, stratum), "spearman"))
 
 
-def _title(stratum: Scores, kind: str) -> str:
+def _title(stratum: ScoreTable, kind: str) -> str:
     name = shorten(stratum.name) if kind == POOLED else shorten(kind, 26)
     n_pairs = count(int(stratum.rows_of(kind).sum()), "pair")
     return (
@@ -177,7 +177,7 @@ def _plots(
     return plots
 
 
-def _between_methods(table: pd.DataFrame, stratum: Scores, column: str) -> pd.DataFrame:
+def _between_methods(table: pd.DataFrame, stratum: ScoreTable, column: str) -> pd.DataFrame:
     rows = part(table, stratum).dropna(subset=column)
     return rows[rows["method"] != rows["other"]].sort_values(column, kind="stable")
 

@@ -5,9 +5,9 @@ from functools import partial
 import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
-from contactbench.analysis import style
-from contactbench.analysis.results import Results, finding, pair_rows
-from contactbench.analysis.sections import Plot, Section
+from contactbench.analysis.figures import style
+from contactbench.analysis.report.results import Results, finding, pair_rows
+from contactbench.analysis.report.sections import Plot, Section
 
 _PLACE = ["chrom", "tile_start", "tile_end"]
 _WIDTH, _ROW, _GAP = 7.0, 0.42, 0.1

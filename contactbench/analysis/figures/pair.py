@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.galleries import common_limit
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.results import Results, span_of
-from contactbench.analysis.scores import Scores
-from contactbench.analysis.sections import Plot, Section
-from contactbench.analysis.style import SMALL_PT, Page, Span, shorten
+from contactbench.analysis.figures.style import SMALL_PT, Page, Span, shorten
+from contactbench.analysis.report.results import Results, span_of
+from contactbench.analysis.report.sections import Plot, Section
+from contactbench.analysis.scores import ScoreTable
 from contactbench.analysis.views import CALL_METHODS, Detail, View
 
 CALL_COLOURS = {"in both maps": "#000000", "lost": "#e69f00", "gained": "#009e73"}
@@ -41,7 +41,7 @@ class Shown:
     scores: pd.DataFrame
 
 
-def shown(stratum: Scores, row: Any, view: View, heading: str) -> Shown:
+def shown(stratum: ScoreTable, row: Any, view: View, heading: str) -> Shown:
     pair = stratum.labels.loc[row]
     scores = {"score": stratum.values.loc[row], "percentile": stratum.percentiles.loc[row]}
     about = ", ".join(shorten(text, 44) for text in (pair["id"], pair["kind"]) if text)

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis import style
 from contactbench.analysis.figures import pair as pairs
-from contactbench.analysis.results import Results, span_of
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.statistics import labelled
-from contactbench.analysis.style import Page, Span, shorten
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import Page, Span, shorten
+from contactbench.analysis.report.results import Results, span_of
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.statistics.tables import labelled
 from contactbench.analysis.views import CALL_METHODS, SWEEPS, Detail, View
 
 _SIDE, _STEP, _LEFT = 1.35, 1.85, 0.65

@@ -8,15 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.matrices import Scale, draw_cells, draw_method_rows, method_order
 from contactbench.analysis.figures.scatter import draw_points
-from contactbench.analysis.results import Results, count, finding, with_interval
-from contactbench.analysis.scores import POOLED, Scores
-from contactbench.analysis.sections import Plot, Section, Table
+from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.report.results import Results, count, finding, with_interval
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import POOLED, ScoreTable
 from contactbench.analysis.selection import drawn_kinds
-from contactbench.analysis.statistics import part
-from contactbench.analysis.style import SMALL_PT, Page, shorten
+from contactbench.analysis.statistics.tables import part
 
 _FIRST = ["PC1", "PC2", "PC3"]
 _LABEL_STEP = 0.125
@@ -38,7 +38,7 @@ class _Fit:
         return f"{component} ({self.variance.at[component, 'variance_explained']:.0%})"
 
 
-def _fit(results: Results, stratum: Scores, kind: str) -> _Fit:
+def _fit(results: Results, stratum: ScoreTable, kind: str) -> _Fit:
     variance = part(results.statistics.pca_variance, stratum, kind).set_index("component")
     loadings = part(results.statistics.pca_loadings, stratum, kind)
     wide = loadings.pivot(index="method", columns="component", values="loading")
@@ -46,7 +46,7 @@ def _fit(results: Results, stratum: Scores, kind: str) -> _Fit:
     return _Fit(name, variance, wide.reindex(columns=_FIRST))
 
 
-def _first_share_of_ranks(stratum: Scores, methods: list[str]) -> float:
+def _first_share_of_ranks(stratum: ScoreTable, methods: list[str]) -> float:
     ranks = stratum.values[methods].dropna().rank()
     return float(np.linalg.eigvalsh(np.corrcoef(ranks.T))[-1] / len(methods))
 

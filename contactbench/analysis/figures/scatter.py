@@ -5,7 +5,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 
 _ROUNDING = 1e-14  # 1 - r of two maps that differ only by rounding
 

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.results import Results
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.style import Page
+from contactbench.analysis.figures.style import Page
+from contactbench.analysis.report.results import Results
+from contactbench.analysis.report.sections import Plot, Section, Table
 
 _ROW = 0.2
 

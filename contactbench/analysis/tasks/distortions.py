@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from contactbench.analysis import style
-from contactbench.analysis.normalisation import baselines
-from contactbench.analysis.results import listed
-from contactbench.analysis.scores import Scores
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.style import Page, Span
+from contactbench.analysis.figures import style
+from contactbench.analysis.figures.style import Page, Span
+from contactbench.analysis.report.results import listed
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import ScoreTable
+from contactbench.analysis.statistics.normalisation import baselines
 from contactbench.analysis.tasks.evaluation import Evaluation
 from contactbench.maps import Map
 
@@ -52,7 +52,7 @@ def capped_mean(values: pd.DataFrame) -> pd.Series:
     return values.clip(upper=values.quantile(0.9, interpolation="lower"), axis=1).mean()
 
 
-def curves(evaluation: Evaluation, scores: Scores | None = None) -> pd.DataFrame:
+def curves(evaluation: Evaluation, scores: ScoreTable | None = None) -> pd.DataFrame:
     """A row for each method and step: its `score`, and that on three scales.
 
     `relative` is in units of the method's capped mean over the strong sites' edits, `of_largest`

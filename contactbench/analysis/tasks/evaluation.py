@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis.bootstrap import FEWEST_BLOCKS, Blocks, Floats, genome_blocks
+from contactbench.analysis.statistics.bootstrap import FEWEST_BLOCKS, Blocks, Floats, genome_blocks
 from contactbench.analysis.tasks import statistics
 from contactbench.analysis.tasks.controls import CONTROLS
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 
-from contactbench.analysis import style
-from contactbench.analysis.bootstrap import FEWEST_BLOCKS
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.matrices import Scale, draw_method_rows
-from contactbench.analysis.results import count, listed, with_interval
-from contactbench.analysis.scores import IDENTITY, Scores
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.report.results import count, listed, with_interval
+from contactbench.analysis.report.sections import Plot, Section, Table
+from contactbench.analysis.scores import IDENTITY, ScoreTable
+from contactbench.analysis.statistics.bootstrap import FEWEST_BLOCKS
 from contactbench.analysis.tasks.evaluation import (
     AUROC,
     CORRELATION,
@@ -123,7 +123,7 @@ def _draw_comparison(rows: pd.DataFrame, measures: pd.DataFrame, colours: dict[s
     return page
 
 
-def disagreements(scores: Scores) -> pd.DataFrame:
+def disagreements(scores: ScoreTable) -> pd.DataFrame:
     """For each method, the run's pairs whose percentile is furthest from the other methods'."""
     tables = []
     for stratum in scores.strata:
@@ -255,7 +255,7 @@ def comparison_section(evaluation: Evaluation, colours: dict[str, str]) -> Secti
     )
 
 
-def disagreement_section(scores: Scores, new: Sequence[str]) -> Section | None:
+def disagreement_section(scores: ScoreTable, new: Sequence[str]) -> Section | None:
     table = disagreements(scores)
     if table.empty:
         return None

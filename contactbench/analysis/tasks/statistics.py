@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 from scipy import special
 
-from contactbench.analysis.bootstrap import Floats
+from contactbench.analysis.statistics.bootstrap import Floats
 
 FLOOR_PERCENTILE = 95
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis import style
+from contactbench.analysis.figures import style
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.sections import Plot, Section, Table
-from contactbench.analysis.style import SMALL_PT, Page
+from contactbench.analysis.figures.style import SMALL_PT, Page
+from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.tasks.distortions import strongest
 from contactbench.analysis.tasks.evaluation import Evaluation
 

@@ -8,18 +8,14 @@ import pandas as pd
 
 from contactbench.analysis.chess.contrasts import changed_windows
 from contactbench.analysis.chess.figures import draw_control
-from contactbench.analysis.sections import Plot
-from contactbench.harness.analyze import save_plot
+from contactbench.analysis.report.sections import Plot
 from contactbench.harness.chess.depths import match_depths
 from contactbench.harness.chess.outputs import File, is_stream, output_path, plot_files, reserve
 from contactbench.harness.chess.scan import Sources, locate, scan
-from contactbench.harness.chess.tables import (
-    NO_REASON,
-    read_pairs,
-    report_unscored,
-    write_columns,
-)
-from contactbench.harness.console import say
+from contactbench.harness.chess.tables import NO_REASON, read_pairs, write_columns
+from contactbench.harness.running.console import say
+from contactbench.harness.running.unscored import report_unscored
+from contactbench.harness.storage.plots import save_plot
 from contactbench.scoring.chess.alignment import ChessSettings
 
 

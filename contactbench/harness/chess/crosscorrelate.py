@@ -10,14 +10,16 @@ import pandas as pd
 
 from contactbench.analysis.chess.clusters import Matrix, cluster, correlation_matrix, standardise
 from contactbench.analysis.chess.figures import draw_clusters, draw_elbow
-from contactbench.analysis.sections import Plot
+from contactbench.analysis.report.sections import Plot
 from contactbench.errors import InputError
-from contactbench.harness.analyze import save_plot
 from contactbench.harness.chess.matching import pairs_of_features
 from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
 from contactbench.harness.chess.tables import Pair, write_rows
-from contactbench.harness.console import say
-from contactbench.perturbations.text import read_lines, read_table, whole_numbers
+from contactbench.harness.running.console import say
+from contactbench.harness.storage.plots import save_plot
+from contactbench.text.cells import whole_numbers
+from contactbench.text.lines import read_lines
+from contactbench.text.tables import read_table
 
 MAX_FEATURES = 10_000
 _NO_SHAPE = "not known"

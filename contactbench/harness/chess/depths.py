@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from contactbench.errors import InputError
 from contactbench.harness.chess.scan import Located
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 from contactbench.models.hic.window_depth import Thinning, reads_per_mb
 
 _UNEQUAL_RATIO = 1.5

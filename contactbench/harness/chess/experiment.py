@@ -15,25 +15,25 @@ import contactbench
 from contactbench.analysis.chess import claims
 from contactbench.analysis.chess.claims import DEEP, SHALLOW, SHALLOW_MOUSE, Finding
 from contactbench.analysis.chess.figure_2 import draw_figure_2
-from contactbench.analysis.sections import Plot
+from contactbench.analysis.report.sections import Plot
 from contactbench.errors import InputError
-from contactbench.harness.analyze import save_plot
 from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
 from contactbench.harness.chess.synthetic import require_range
-from contactbench.harness.console import progress, say
-from contactbench.harness.files import (
+from contactbench.harness.running.console import progress, say
+from contactbench.harness.running.workers import Workers
+from contactbench.harness.storage.files import (
     checksum,
     code_version,
     digest,
     read_written_table,
     write_table,
 )
-from contactbench.harness.folder import RunFolder
-from contactbench.harness.workers import Workers
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.plots import save_plot
 from contactbench.maps import MAX_PAIRS
 from contactbench.models.hic.reader import open_contacts, split_source
-from contactbench.models.hic.synthetic import MOST_BINS, Matrix
-from contactbench.models.hic.trials import (
+from contactbench.models.synthetic.domains import MOST_BINS, Matrix
+from contactbench.models.synthetic.trials import (
     SMALLEST_QUERY_BINS,
     Condition,
     Maps,
@@ -47,7 +47,7 @@ from contactbench.scoring.chess.ranking import PAPER_DATA_RANGE, paper_width
 from contactbench.scoring.chess.similarity import ssim
 from contactbench.scoring.contract import Scorer, frozen_pair
 from contactbench.scoring.pair import ERROR, attempt
-from contactbench.scoring.plugins import ScorerLike, listed, load_scorers
+from contactbench.scoring.plugins.specs import ScorerLike, listed, load_scorers
 
 CHESS = "CHESS"
 DEPTHS = (DEEP, SHALLOW, 25_000)

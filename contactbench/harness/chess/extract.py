@@ -12,13 +12,10 @@ import pandas as pd
 from contactbench.errors import InputError
 from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
 from contactbench.harness.chess.scan import Placed, Sources, locate
-from contactbench.harness.chess.tables import (
-    NO_REASON,
-    read_pairs,
-    report_unscored,
-)
-from contactbench.harness.console import progress, say
-from contactbench.harness.files import write_table
+from contactbench.harness.chess.tables import NO_REASON, read_pairs
+from contactbench.harness.running.console import progress, say
+from contactbench.harness.running.unscored import report_unscored
+from contactbench.harness.storage.files import write_table
 from contactbench.models.hic.band import Band, Matrix
 from contactbench.models.hic.contacts import AS_GIVEN, Positions, Unplaced
 from contactbench.scoring.chess.alignment import ChessSettings, Rejected, aligned_bins, take_bins
@@ -166,9 +163,9 @@ def _draw(
     if not stems:
         return
     from contactbench.analysis.chess.figures import draw_features
-    from contactbench.analysis.sections import Plot
-    from contactbench.analysis.style import Span
-    from contactbench.harness.analyze import save_plot
+    from contactbench.analysis.figures.style import Span
+    from contactbench.analysis.report.sections import Plot
+    from contactbench.harness.storage.plots import save_plot
 
     footer = f"Reference: {bands[0].file.describe()}. Query: {bands[1].file.describe()}."
     with progress("pictures", len(stems)) as advance:

@@ -10,8 +10,9 @@ from contactbench.errors import InputError
 from contactbench.harness.chess.matching import pairs_of_scores
 from contactbench.harness.chess.outputs import File, reserve
 from contactbench.harness.chess.tables import write_rows
-from contactbench.harness.console import say
-from contactbench.perturbations.text import numbers, read_table
+from contactbench.harness.running.console import say
+from contactbench.text.cells import numbers
+from contactbench.text.tables import read_table
 
 MODES = {"geq": operator.ge, "leq": operator.le, "g": operator.gt, "l": operator.lt}
 

@@ -10,7 +10,8 @@ import pandas as pd
 from contactbench.errors import InputError
 from contactbench.harness.chess.outputs import File
 from contactbench.harness.chess.tables import REGION_COLUMNS, Pair, read_pairs, region_columns
-from contactbench.perturbations.text import match_chromosomes, refuse_rows, whole_numbers
+from contactbench.regions import match_chromosomes
+from contactbench.text.cells import refuse_rows, whole_numbers
 
 _WAY_OUT = "give the pairs that this table was made from"
 

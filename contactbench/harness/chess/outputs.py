@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from contactbench.errors import InputError
-from contactbench.harness import ownership
+from contactbench.harness.storage import ownership
 from contactbench.models.hic.reader import split_source
 
 File = str | PathLike[str]

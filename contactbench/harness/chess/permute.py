@@ -9,21 +9,16 @@ import pandas as pd
 
 from contactbench.analysis.chess.contrasts import Vector, permutation_p
 from contactbench.analysis.chess.figures import draw_permutations
-from contactbench.analysis.sections import Plot
+from contactbench.analysis.report.sections import Plot
 from contactbench.errors import InputError
-from contactbench.harness.analyze import save_plot
 from contactbench.harness.chess.depths import match_depths
 from contactbench.harness.chess.outputs import File, plot_files, reserve
 from contactbench.harness.chess.scan import Located, QueryBackground, Sources, locate, scan
-from contactbench.harness.chess.tables import (
-    NO_REASON,
-    Pair,
-    read_pairs,
-    report_unscored,
-    write_columns,
-)
-from contactbench.harness.console import say
-from contactbench.harness.files import write_json
+from contactbench.harness.chess.tables import NO_REASON, Pair, read_pairs, write_columns
+from contactbench.harness.running.console import say
+from contactbench.harness.running.unscored import report_unscored
+from contactbench.harness.storage.files import write_json
+from contactbench.harness.storage.plots import save_plot
 from contactbench.maps import MAX_PAIRS
 from contactbench.scoring.chess.alignment import ChessSettings
 

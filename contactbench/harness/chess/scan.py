@@ -13,19 +13,19 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.harness.chess.outputs import File
 from contactbench.harness.chess.tables import Columns, Pair, region_columns
-from contactbench.harness.console import progress, say
+from contactbench.harness.running.console import progress, say
 from contactbench.models.hic.band import require_readable
 from contactbench.models.hic.contacts import (
     UNBALANCED,
+    BinRange,
     ContactFile,
-    Region,
     Unplaced,
-    Window,
     require_same_assembly,
 )
 from contactbench.models.hic.expected import ObservedOverExpected
 from contactbench.models.hic.reader import open_contacts
 from contactbench.models.hic.window_depth import Thinning
+from contactbench.regions import Region
 from contactbench.scoring.chess.alignment import (
     ChessSettings,
     Comparison,
@@ -75,8 +75,8 @@ class Placed(NamedTuple):
 
     row: int
     pair: Pair
-    reference: Window
-    query: Window
+    reference: BinRange
+    query: BinRange
 
 
 class Located(NamedTuple):
@@ -251,7 +251,7 @@ class _Scan:
                 firsts = firsts[(firsts >= top) & (firsts < top + _STRETCH_STARTS)]
                 if not firsts.size:
                     continue
-                span = Window(chrom, top, min(top + _STRETCH_STARTS + widest, n_bins))
+                span = BinRange(chrom, top, min(top + _STRETCH_STARTS + widest, n_bins))
                 stretch = stretch or Stretch(self._query[span], widest)
                 background = Background(stretch, firsts - top, size, self._recipe.settings)
                 for one, x, tally in members:
@@ -326,7 +326,7 @@ def _parts(
     if processes == 1:
         yield _Scan(recipe, files).score(placed, advance)
         return
-    from contactbench.harness.workers import Workers
+    from contactbench.harness.running.workers import Workers
 
     size = -(-len(placed) // (processes * _JOBS_PER_PROCESS))
     jobs = [placed[start : start + size] for start in range(0, len(placed), size)]

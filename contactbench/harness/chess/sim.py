@@ -14,10 +14,10 @@ from contactbench.harness.chess.tables import (
     Columns,
     read_pairs,
     read_regions,
-    report_unscored,
     write_columns,
 )
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
+from contactbench.harness.running.unscored import report_unscored
 from contactbench.scoring.chess.alignment import ChessSettings, z_scores
 from contactbench.scoring.chess.background import benjamini_hochberg
 

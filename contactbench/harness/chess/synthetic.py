@@ -8,10 +8,15 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.harness.chess.outputs import File, reserve
 from contactbench.harness.chess.tables import write_rows
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 from contactbench.maps import pack
-from contactbench.models.hic.synthetic import BIN_BP, MOST_BINS
-from contactbench.models.hic.trials import SMALLEST_QUERY_BINS, Condition, SyntheticMaps, observe
+from contactbench.models.synthetic.domains import BIN_BP, MOST_BINS
+from contactbench.models.synthetic.trials import (
+    SMALLEST_QUERY_BINS,
+    Condition,
+    SyntheticMaps,
+    observe,
+)
 from contactbench.scoring.chess.alignment import MIN_BINS
 
 

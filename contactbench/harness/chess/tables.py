@@ -2,7 +2,6 @@
 
 import gzip
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +13,12 @@ from contactbench.harness.chess.columns import (
     has_second_region,
 )
 from contactbench.harness.chess.outputs import File, is_gzipped, is_stream
-from contactbench.harness.console import say
-from contactbench.harness.files import atomic
+from contactbench.harness.storage.files import atomic
 from contactbench.maps import MAX_PAIRS
-from contactbench.models.hic.contacts import Region
-from contactbench.perturbations.text import FORMULA, bed_header, bed_rows, whole_number
+from contactbench.regions import Region
+from contactbench.text.bed import bed_header, bed_rows
+from contactbench.text.cells import whole_number
+from contactbench.text.tables import FORMULA
 
 Columns = dict[str, Sequence[Any]]
 
@@ -119,31 +119,3 @@ def write_rows(path: Path, rows: Iterable[Iterable[Any]], separator: str = "\t")
 
 def write_columns(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     write_rows(path, [list(columns), *zip(*columns.values(), strict=True)])
-
-
-def report_unscored(reasons: Sequence[str], total: int, what: str) -> None:
-    """Count the causes of the rows with no score, and stop if that is all of them."""
-    causes = Counter(reason.partition(":")[0] for reason in reasons)
-    if len(reasons) == total:
-        cause, count = causes.most_common(1)[0]
-        example = next(reason for reason in reasons if reason.startswith(cause))
-        raise InputError(
-            f"none of the {total:,} {what} could be scored. The main cause ({count:,} of them) is "
-            f"{example}. {_WAYS_OUT.get(cause, '')}".strip()
-        )
-    if causes:
-        counts = ", ".join(f"{count:,} {cause}" for cause, count in causes.most_common())
-        warning = f"warning: {len(reasons):,} of {total:,} {what} have no score ({counts})."
-        if "unknown chromosome" in causes:
-            example = next(reason for reason in reasons if reason.startswith("unknown chromosome"))
-            warning += f" {example.partition(': ')[2]}."
-        say(warning)
-
-
-_WAYS_OUT = {
-    "too small": "Use larger windows or finer bins.",
-    "too many missing bins": "Use coarser bins, other regions or a higher limit.",
-    "past the end": "Check that the regions are for this assembly.",
-    "unknown chromosome": "Check that the regions are for this genome.",
-    "empty chromosome": "Choose chromosomes that have contacts, or another normalisation.",
-}

@@ -1,16 +1,16 @@
 """`chess pairs` and `chess background`: sliding windows along a genome."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from contactbench.errors import InputError
 from contactbench.harness.chess.outputs import REGIONS, File, output_path
 from contactbench.harness.chess.tables import write_rows
-from contactbench.maps import MAX_PAIRS
-from contactbench.models.hic.contacts import Region
-from contactbench.models.hic.reader import base_pairs, open_contacts
-from contactbench.perturbations.text import match_chromosomes, read_fields, whole_number
+from contactbench.models.hic.reader import open_contacts
+from contactbench.regions import Region, slide, whole_chromosomes
+from contactbench.text.bed import read_fields
+from contactbench.text.cells import whole_number
 
 
 def chromosome_sizes(genome: str, file_only: bool = False) -> dict[str, int]:
@@ -44,36 +44,6 @@ def _read_sizes(path: Path) -> dict[str, int]:
     if not sizes:
         raise InputError(f"{path} is empty; it needs rows of a chromosome and its length.")
     return sizes
-
-
-def whole_chromosomes(sizes: dict[str, int], chosen: Sequence[str] = ()) -> list[Region]:
-    spelled = match_chromosomes(chosen, sizes)
-    if unknown := [name for name in chosen if name not in spelled]:
-        raise InputError(
-            f"there is no chromosome {unknown[0]!r}; choose from {', '.join(list(sizes)[:30])}."
-        )
-    return [Region(name, 0, sizes[name]) for name in dict.fromkeys(spelled.values() or sizes)]
-
-
-def slide(spans: Sequence[Region], window: int | str, step: int | str) -> Iterator[Region]:
-    """Every whole window of each span, from its start."""
-    window_bp, step_bp = base_pairs(window, "the window"), base_pairs(step, "the step")
-    starts = [range(span.start, span.end - window_bp + 1, step_bp) for span in spans]
-    if not (count := sum(map(len, starts))):
-        longest = max(spans, key=lambda span: span.end - span.start)
-        raise InputError(
-            f"a window of {window_bp:,} bp is past the end of every chromosome (the longest is "
-            f"{longest}); use a smaller one."
-        )
-    if count > MAX_PAIRS:
-        raise InputError(
-            f"{count:,} windows is over the limit of {MAX_PAIRS:,}; use a longer step."
-        )
-    return (
-        Region(span.chrom, start, start + window_bp)
-        for span, some in zip(spans, starts, strict=True)
-        for start in some
-    )
 
 
 def write_scan_pairs(

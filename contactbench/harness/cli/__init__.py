@@ -9,25 +9,25 @@ from cyclopts import App, CycloptsPanel, Parameter
 
 from contactbench import __version__
 from contactbench.errors import DownloadError, InputError
-from contactbench.harness.console import hide_passwords, say
-from contactbench.harness.signals import Stopped, stoppable
+from contactbench.harness.cli.parsing import register
+from contactbench.harness.running.console import hide_passwords, say
+from contactbench.harness.running.signals import Stopped, stoppable
 
 _NO_DOWNLOAD_STATUS = 3  # `make benchmark` tells this failure from the rest
 
-_COMMANDS = {
-    "run": ("screen:run", "Generate, predict, score, evaluate and analyze; resumable."),
-    "generate": ("screen:generate", "Draw a screen's perturbations."),
-    "predict": ("screen:predict", "Predict the map pairs of a table of edits."),
-    "score": ("score:score", "Score a run's stored maps, with your own scorers too."),
-    "evaluate": ("evaluate:evaluate", "Test every scorer on tasks with known answers."),
-    "analyze": ("analyze:analyze", "Draw the tables, figures and report from scores."),
-    "show": ("analyze:show", "Draw one pair, with its tracks and calls."),
-    "check": ("score:check", "Try out a scorer file in seconds, with no model."),
-    "variants": ("own:variants", "Score the variants of a VCF, table or BED."),
-    "mutagenesis": ("own:mutagenesis", "Tile a region with edits; get each score as a track."),
-    "import": ("own:import_maps", "Store maps that were predicted elsewhere."),
-    "compare": ("compare:compare", "Score two measured Hi-C files, window by window."),
-    "chess": ("chess:app", "CHESS, with the original's commands and flags."),
+COMMANDS = {
+    "run": ("run:run", "Generate, predict, score, evaluate and analyze; resumable."),
+    "generate": ("generate:generate", "Draw a screen's perturbations."),
+    "predict": ("predict.command:predict", "Predict the map pairs of a table of edits."),
+    "score": ("score.command:score", "Score a run's stored maps, with your own scorers too."),
+    "evaluate": ("evaluate.command:evaluate", "Test every scorer on tasks with known answers."),
+    "analyze": ("analyze.command:analyze", "Draw the tables, figures and report from scores."),
+    "show": ("show:show", "Draw one pair, with its tracks and calls."),
+    "check": ("check:check", "Try out a scorer file in seconds, with no model."),
+    "variants": ("variants.command:score_variants", "Score the variants of a VCF, table or BED."),
+    "mutagenesis": ("variants.command:mutagenesis", "Tile a region with edits, for score tracks."),
+    "import": ("importing:import_maps", "Store maps that were predicted elsewhere."),
+    "compare": ("compare.command:compare", "Score measured Hi-C files, window by window."),
 }
 
 app = App(
@@ -40,14 +40,19 @@ app = App(
     error_formatter=lambda error: CycloptsPanel(hide_passwords(str(error))),
     default_parameter=Parameter(negative_iterable=()),
 )
-for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
-    app.command(f"{__name__}.{_target}", name=_name, help=_help, sort_key=_order)
+register(app, COMMANDS)
+app.command(
+    f"{__name__}.chess:app",
+    name="chess",
+    help="CHESS, with the original's commands and flags.",
+    sort_key=len(COMMANDS),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command; a fault of the input or the machine is one line and a non-zero exit."""
-    from contactbench.harness.processes import collect_garbage_rarely
-    from contactbench.harness.workers import WorkerCrash
+    from contactbench.harness.running.processes import collect_garbage_rarely
+    from contactbench.harness.running.workers import WorkerCrash
 
     owns_process = arguments is None
     if owns_process:

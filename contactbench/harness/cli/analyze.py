@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from contactbench.harness.cli.options import WorkersOption
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 
 Columns = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
@@ -33,7 +33,7 @@ def analyze(
     group_by
         The columns that split pairs into groups, each analysed as well as the whole. Default: kind.
     """
-    from contactbench.harness import analyze as stage
+    from contactbench.harness.analyze import command as stage
 
     report = stage.analyze(source, out=out, scores=scores, group_by=group_by, workers=workers)
     say(f"The report is {report}; figures/ and tables/ are beside it.")

@@ -11,7 +11,7 @@ from contactbench.harness.cli.options import (
     ScoreSettingsOption,
     WorkersOption,
 )
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 
 
 def compare(
@@ -79,8 +79,8 @@ def compare(
         Draw the figures and report.
     """
     options = dict(locals())
-    from contactbench.harness.compare import compare as run
-    from contactbench.harness.workers import Workers
+    from contactbench.harness.compare.command import compare as run
+    from contactbench.harness.running.workers import Workers
 
     options["workers"] = Workers(workers, options.pop("scheduler"))
     for name in ("reference_replicate", "perturbed_replicate", "scorer"):

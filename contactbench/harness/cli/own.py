@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from contactbench.harness.cli.options import ModelOptions, ScoreOptions, chosen
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -59,7 +59,7 @@ def variants(
     report
         Draw the figures and report.
     """
-    from contactbench.harness.variants import score_variants
+    from contactbench.harness.variants.command import score_variants
 
     options = chosen(averaging, model, scoring)
     score_variants(
@@ -103,7 +103,7 @@ def mutagenesis(
     report
         Draw the figures and report.
     """
-    from contactbench.harness import variants as stage
+    from contactbench.harness.variants import command as stage
 
     stage.mutagenesis(
         region,

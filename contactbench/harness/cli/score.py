@@ -12,7 +12,7 @@ from contactbench.harness.cli.options import (
     ScoreSettingsOption,
     WorkersOption,
 )
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -48,8 +48,8 @@ def score(
     strict
         Stop at a scorer's first exception and show its traceback.
     """
-    from contactbench.harness import score as stage
-    from contactbench.harness.workers import Workers
+    from contactbench.harness.running.workers import Workers
+    from contactbench.harness.score import command as stage
 
     scores = stage.score(
         folder,

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from contactbench.harness.cli.options import ModelOptions, ScoreOptions, chosen
-from contactbench.harness.console import say
+from contactbench.harness.running.console import say
 
 FrameOption = Annotated[
     str | None,
@@ -107,7 +107,7 @@ def predict(
         The run folder to write; not needed if EDITS is one.
     """
     from contactbench.errors import InputError
-    from contactbench.harness import predict as stage
+    from contactbench.harness.predict import command as stage
 
     if out is None and not edits.is_dir():
         raise InputError(f"{edits} is not a run folder; say where its maps go with --out.")

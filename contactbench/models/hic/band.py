@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.maps import MAX_BINS
-from contactbench.models.hic.contacts import ContactFile, Pixels, Window, join_pixels
+from contactbench.models.hic.contacts import BinRange, ContactFile, Pixels, join_pixels
 from contactbench.models.hic.reads import value_of_one_read
 
 Matrix = NDArray[np.float64]
@@ -45,31 +45,31 @@ class Band:
         self._kept_share, self._seed = kept_share, seed
         self._block_rows = max(1, _BLOCK_PIXELS // n_diagonals)
         self._cached_pixels = max(cached_pixels, n_diagonals**2 + _BLOCK_PIXELS)
-        self._recent: OrderedDict[Window, Pixels] = OrderedDict()
+        self._recent: OrderedDict[BinRange, Pixels] = OrderedDict()
 
     def blocks(self, chrom: str, first: int = 0, stop: int | None = None) -> Iterator[Pixels]:
         """The pixels of some rows, or of a whole chromosome, in parts of bounded size."""
         n_bins = len(self.file.edges(chrom)[0])
         stop = n_bins if stop is None else stop
         for top in range(first - first % self._block_rows, stop, self._block_rows):
-            block = self._block(Window(chrom, top, min(top + self._block_rows, n_bins)))
+            block = self._block(BinRange(chrom, top, min(top + self._block_rows, n_bins)))
             yield block.between(first, stop)
 
-    def pixels(self, window: Window) -> Pixels:
+    def pixels(self, window: BinRange) -> Pixels:
         """The pixels inside a window, numbered from its first bin."""
         parts = [part.where(part.columns < window.stop) for part in self.blocks(*window)]
         rows, columns, values = parts[0] if len(parts) == 1 else join_pixels(parts)
         return Pixels(rows - window.first, columns - window.first, values)
 
-    def counts(self, window: Window) -> Matrix:
+    def counts(self, window: BinRange) -> Matrix:
         return dense(self.pixels(window), window.n_bins)
 
-    def balanced(self, window: Window) -> Matrix:
+    def balanced(self, window: BinRange) -> Matrix:
         """Balanced contacts, NaN on missing bins."""
         weights = self.file.weights(window.chrom)[window.first : window.stop]
         return self.counts(window) * np.outer(weights, weights)
 
-    def _block(self, rows: Window) -> Pixels:
+    def _block(self, rows: BinRange) -> Pixels:
         if rows not in self._recent:
             pixels = self.file.pixels(rows, self.n_diagonals)
             if not (finite := np.isfinite(pixels.values)).all():
@@ -82,7 +82,7 @@ class Band:
         self._recent.move_to_end(rows)
         return self._recent[rows]
 
-    def _thinned(self, pixels: Pixels, rows: Window) -> Pixels:
+    def _thinned(self, pixels: Pixels, rows: BinRange) -> Pixels:
         if (one_read := value_of_one_read(pixels)) is None:
             raise InputError(
                 f"{self.file.path} does not hold read counts, so it cannot be thinned."

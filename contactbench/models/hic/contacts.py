@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.perturbations.text import chromosome_finder
+from contactbench.regions import Region, chromosome_finder
 
 Vector = NDArray[np.float64]
 Positions = NDArray[np.int64]
@@ -20,17 +20,7 @@ UNBALANCED = "NONE"
 AS_GIVEN = "values as given"
 
 
-class Region(NamedTuple):
-    chrom: str
-    start: int
-    end: int
-    strand: str = "+"
-
-    def __str__(self) -> str:
-        return f"{self.chrom}:{self.start}-{self.end}"
-
-
-class Window(NamedTuple):
+class BinRange(NamedTuple):
     """Bins `first` to `stop` - 1 of a chromosome, which is spelled as its file spells it."""
 
     chrom: str
@@ -87,7 +77,7 @@ class ContactFile(ABC):
         self._spelled = chromosome_finder(lengths)
 
     @abstractmethod
-    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
         """The stored values in these rows, on the first `n_diagonals` diagonals."""
 
     @abstractmethod
@@ -135,7 +125,7 @@ class ContactFile(ABC):
         """This file's spelling of a chromosome, where `1` is `chr1`."""
         return self._spelled(name)
 
-    def locate(self, region: Region) -> Window:
+    def locate(self, region: Region) -> BinRange:
         """Every bin that a region overlaps; raises `Unplaced` if there is nothing to read."""
         chrom = self.chromosome(region.chrom)
         if chrom is None:
@@ -147,12 +137,12 @@ class ContactFile(ABC):
         first, stop = ends.searchsorted(region.start, "right"), starts.searchsorted(region.end)
         if first == len(starts):
             raise Unplaced(self.past_the_end(chrom))
-        return Window(chrom, int(first), int(stop))
+        return BinRange(chrom, int(first), int(stop))
 
     def past_the_end(self, chrom: str) -> str:
         return f"past the end: {chrom} is {self.lengths[chrom]:,} bp long in {self.path.name}"
 
-    def require_contacts(self, window: Window) -> None:
+    def require_contacts(self, window: BinRange) -> None:
         weights = self.weights(window.chrom)
         if np.isnan(weights[window.first : window.stop]).all() and np.isnan(weights).all():
             raise Unplaced(self._why_no_weights(window.chrom))

@@ -13,10 +13,10 @@ from contactbench.errors import InputError
 from contactbench.hdf5 import open_hdf5
 from contactbench.models.hic.contacts import (
     UNBALANCED,
+    BinRange,
     Pixels,
     Positions,
     Vector,
-    Window,
     choose_normalization,
     choose_resolution,
     is_juicer_method,
@@ -52,13 +52,13 @@ class CoolFile(WeightedFile):
         known = [name for name in _PREFERRED if name in self._divides]
         super().__init__(path, dict(zip(names, lengths, strict=True)), bin_bp, chosen, known)
 
-    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
         upper, lower = self._triangles(rows, n_diagonals)
         if self._is_square or len(lower.rows):
             self._require_symmetry(upper, rows, n_diagonals)
         return upper
 
-    def _triangles(self, rows: Window, n_diagonals: int) -> tuple[Pixels, Pixels]:
+    def _triangles(self, rows: BinRange, n_diagonals: int) -> tuple[Pixels, Pixels]:
         """The band's pixels in these rows: on and above the diagonal, and below it."""
         bins = self._bins[rows.chrom]
         offsets = self._row_offsets(slice(bins.start + rows.first, bins.start + rows.stop))
@@ -76,7 +76,7 @@ class CoolFile(WeightedFile):
                 lower.append((i[wanted], j[wanted], values[wanted]))
         return join_pixels(upper), join_pixels(lower)
 
-    def _require_symmetry(self, upper: Pixels, rows: Window, n_diagonals: int) -> None:
+    def _require_symmetry(self, upper: Pixels, rows: BinRange, n_diagonals: int) -> None:
         """A file that stores both triangles must hold the same contacts in each."""
         n_bins = len(self.edges(rows.chrom)[0])
         reach = rows._replace(stop=min(rows.stop + n_diagonals, n_bins))

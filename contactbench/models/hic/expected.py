@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.models.hic.band import Band, Matrix, dense
-from contactbench.models.hic.contacts import ContactFile, Pixels, Vector, Window
+from contactbench.models.hic.contacts import BinRange, ContactFile, Pixels, Vector
 
 # At 16 bytes each. A chromosome that fits is read once, for its expected values and its windows.
 _CACHED_PIXELS = 22_000_000
@@ -39,7 +39,7 @@ class ObservedOverExpected:
         self._already_divided, self._fill = already_divided, fill
         self._expected = cache(self._expected_by_distance)
 
-    def __getitem__(self, window: Window) -> Matrix:
+    def __getitem__(self, window: BinRange) -> Matrix:
         weights = self._band.file.weights(window.chrom)[window.first : window.stop]
         expected = self._expected(window.chrom)
         rows, columns, values = _balance(self._band.pixels(window), weights)

@@ -13,9 +13,9 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.models.hic.contacts import (
     UNBALANCED,
+    BinRange,
     Pixels,
     Vector,
-    Window,
     choose_normalization,
     choose_resolution,
     is_juicer_method,
@@ -41,7 +41,7 @@ class JuicerFile(WeightedFile):
         super().__init__(path, self._file.chromosomes(), bin_bp, chosen, known)
         self._vector = cache(self._read_vector)
 
-    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
         def bins(stop: int) -> str:
             end = min(stop * self.bin_bp, self.lengths[rows.chrom])
             return f"{rows.chrom}\t{rows.first * self.bin_bp}\t{end}"
@@ -63,7 +63,7 @@ class JuicerFile(WeightedFile):
         n_bins = len(self.edges(chrom)[0])
         weights = np.zeros(n_bins)
         for first in range(0, n_bins, _ROWS_AT_ONCE):
-            stored = self.pixels(Window(chrom, first, first + _ROWS_AT_ONCE), n_bins)
+            stored = self.pixels(BinRange(chrom, first, first + _ROWS_AT_ONCE), n_bins)
             weights[stored.rows] = weights[stored.columns] = 1
         return weights
 

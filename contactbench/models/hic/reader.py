@@ -8,6 +8,7 @@ import h5py
 from contactbench.errors import InputError
 from contactbench.models.hic.contacts import ContactFile
 from contactbench.models.hic.cool import CoolFile
+from contactbench.regions import base_pairs
 
 Source = str | PathLike[str]
 
@@ -72,13 +73,3 @@ def open_contacts(
     from contactbench.models.hic.sparse import SparseFile
 
     return SparseFile(path, Path(bins), normalization)
-
-
-def base_pairs(length: str | int, what: str) -> int:
-    """A positive length written as 25000, 25kb or 2.5Mb."""
-    text = str(length).strip().lower().removesuffix("bp").removesuffix("b")
-    unit = {"k": 10**3, "m": 10**6}.get(text[-1:], 1)
-    digits = text[:-1] if unit > 1 else text
-    if digits.replace(".", "", unit > 1).isdecimal() and (size := round(float(digits) * unit)):
-        return size
-    raise InputError(f"{what} is {length!r}; write a positive length like 25000, 25kb or 2Mb.")

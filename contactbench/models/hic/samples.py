@@ -9,16 +9,10 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.maps import Map
 from contactbench.models.hic.band import Band, require_readable
-from contactbench.models.hic.contacts import (
-    AS_GIVEN,
-    UNBALANCED,
-    ContactFile,
-    Region,
-    Unplaced,
-    Window,
-)
+from contactbench.models.hic.contacts import AS_GIVEN, UNBALANCED, BinRange, ContactFile, Unplaced
 from contactbench.models.hic.expected import require_contact_values
 from contactbench.models.hic.reads import value_of_one_read
+from contactbench.regions import Region
 
 MIN_BINS = 20
 
@@ -37,7 +31,7 @@ def require_same_bins(files: Sequence[ContactFile]) -> None:
 class Coverage(NamedTuple):
     """A region's bins in two files, its shares of missing bins, and why it has no maps, if so."""
 
-    windows: tuple[Window, ...] = ()
+    windows: tuple[BinRange, ...] = ()
     missing: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # in one, the other, and either
     reason: str = ""
 
@@ -104,7 +98,7 @@ def measure_depth(file: ContactFile, chroms: Sequence[str], n_diagonals: int) ->
     return Depth(float(total), None not in read_values)
 
 
-def holds_plain_counts(file: ContactFile, window: Window) -> bool:
+def holds_plain_counts(file: ContactFile, window: BinRange) -> bool:
     """Whether the values in a window's rows are reads as they stand. Negative ones are refused."""
     pixels = file.pixels(window, window.n_bins)
     finite = pixels.where(np.isfinite(pixels.values))
@@ -143,7 +137,7 @@ class Sample:
         self._file, self._treatment = file, treatment
         self._band = Band(file, treatment.n_diagonals, treatment.kept_share, treatment.seed)
 
-    def __getitem__(self, window: Window) -> Map:
+    def __getitem__(self, window: BinRange) -> Map:
         from contactbench.models.hic.preparation import prepare
 
         weights = self._file.weights(window.chrom)[window.first : window.stop]

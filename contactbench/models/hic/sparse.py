@@ -10,21 +10,17 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.models.hic.contacts import (
     AS_GIVEN,
+    BinRange,
     ContactFile,
     Pixels,
     Positions,
     Vector,
-    Window,
     choose_normalization,
     join_pixels,
 )
-from contactbench.perturbations.text import (
-    read_bed,
-    read_fields,
-    read_lines,
-    refuse_rows,
-    whole_numbers,
-)
+from contactbench.text.bed import read_bed, read_fields
+from contactbench.text.cells import refuse_rows, whole_numbers
+from contactbench.text.lines import read_lines
 
 _LINES_AT_ONCE = 500_000
 
@@ -133,7 +129,7 @@ class SparseFile(ContactFile):
         chosen = choose_normalization(path, normalization, [], []) or AS_GIVEN
         super().__init__(path, lengths, table.bin_bp, chosen)
 
-    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
         self.will_read(n_diagonals)
         first = self._bins.chroms[rows.chrom].start
         i, j, values = self._band.between(first + rows.first, first + rows.stop)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.models.hic.contacts import UNBALANCED, ContactFile, Pixels, Vector, Window
+from contactbench.models.hic.contacts import UNBALANCED, BinRange, ContactFile, Pixels, Vector
 from contactbench.models.hic.reads import value_of_one_read
 
 _PROBE_BINS = (128, 512, 2048)
@@ -106,11 +106,11 @@ class WeightedFile(ContactFile):
             usable = np.flatnonzero(~np.isnan(weights))
             if len(usable) < _FEWEST_BINS or not np.ptp(weights[usable]):
                 continue
-            span = Window(chrom, int(usable[0]), int(usable[-1]) + 1)
+            span = BinRange(chrom, int(usable[0]), int(usable[-1]) + 1)
             middle = int(usable[len(usable) // 2])
             for n_bins in sorted({min(size, span.n_bins) for size in _PROBE_BINS}):
                 first = min(max(middle - n_bins // 2, span.first), span.stop - n_bins)
-                window = Window(chrom, first, first + n_bins)
+                window = BinRange(chrom, first, first + n_bins)
                 pixels = self._inside(window)
                 trend = coverage_trend(pixels, weights[first : window.stop], window == span)
                 if trend.is_clear(0.5) and (trend.slope > 0) == said:
@@ -127,7 +127,7 @@ class WeightedFile(ContactFile):
         has_weights = self.normalization not in (None, UNBALANCED)
         return has_weights and self.divides != self._said_to_divide()
 
-    def _inside(self, window: Window) -> Pixels:
+    def _inside(self, window: BinRange) -> Pixels:
         pixels = self.pixels(window, window.n_bins)
         rows, columns, values = pixels.where(
             (pixels.columns < window.stop) & np.isfinite(pixels.values)
@@ -153,7 +153,7 @@ class WeightedFile(ContactFile):
         """Balancing often fails on one chromosome or at one resolution, where there are reads."""
         n_bins = len(self.edges(chrom)[0])
         parts = (
-            self.pixels(Window(chrom, first, min(first + _ROWS_AT_ONCE, n_bins)), _ROWS_AT_ONCE)
+            self.pixels(BinRange(chrom, first, min(first + _ROWS_AT_ONCE, n_bins)), _ROWS_AT_ONCE)
             for first in range(0, n_bins, _ROWS_AT_ONCE)
         )
         if self.normalization == UNBALANCED or not any(part.values.any() for part in parts):

@@ -8,15 +8,15 @@ import numpy as np
 
 from contactbench.models.hic.band import Band
 from contactbench.models.hic.contacts import (
+    BinRange,
     ContactFile,
     Pixels,
     Positions,
     Vector,
-    Window,
     join_pixels,
 )
 from contactbench.models.hic.reads import value_of_one_read
-from contactbench.perturbations.text import read_fields
+from contactbench.text.bed import read_fields
 
 # They hold the ligation artefacts that differ most between libraries.
 _IGNORED_DIAGONALS = 2
@@ -24,7 +24,7 @@ _TRIES_PER_WINDOW = 20
 
 
 def reads_per_mb(
-    files: Sequence[ContactFile], windows: Sequence[Sequence[Window]], most_windows: int
+    files: Sequence[ContactFile], windows: Sequence[Sequence[BinRange]], most_windows: int
 ) -> list[float | None]:
     """Each file's reads per Mb of window: None if it holds no counts, and 0 if none were found.
 
@@ -52,7 +52,7 @@ def reads_per_mb(
     return [float(depth) if k in counted else None for k, depth in enumerate(depths)]
 
 
-def _reads(file: ContactFile, window: Window) -> float | None:
+def _reads(file: ContactFile, window: BinRange) -> float | None:
     """None if the window's values are not counts, nor a multiple of them."""
     pixels = file.pixels(window, window.n_bins)
     rows, columns, values = pixels = pixels.where(np.isfinite(pixels.values))
@@ -88,7 +88,7 @@ class _ThinnedFile(ContactFile):
         super().__init__(file.path, file.lengths, file.bin_bp, file.normalization)
         self._file, self._thinning, self.is_text = file, thinning, file.is_text
 
-    def pixels(self, rows: Window, n_diagonals: int) -> Pixels:
+    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
         band = Band(self._file, n_diagonals, self._thinning.kept_share, self._thinning.seed)
         return join_pixels(list(band.blocks(*rows)))
 

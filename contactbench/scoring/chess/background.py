@@ -132,7 +132,7 @@ class Background:
         if settings.relative_windowsize == settings.fill == 1 and not settings.absolute_windowsize:
             return self._all_at_once(reference, flip)
         # Here there are enough squares to repay loading the compiled kernel.
-        from contactbench.scoring.neighbourhoods import mean_ssim
+        from contactbench.scoring.kernels.neighbourhoods import mean_ssim
 
         scores, kernel = np.full(len(self._starts), np.nan), partial(mean_ssim, centre=1.0)
         for k, start in enumerate(self._starts):

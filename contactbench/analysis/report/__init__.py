@@ -1,0 +1,1 @@
+"""The report: its sections, its words and its page."""

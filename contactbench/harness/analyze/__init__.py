@@ -1,0 +1,1 @@
+"""`contactbench analyze`: from scores to tables, figures and the report."""

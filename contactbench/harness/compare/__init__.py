@@ -1,0 +1,1 @@
+"""`contactbench compare`: measured samples, window by window."""

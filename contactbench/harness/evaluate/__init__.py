@@ -1,0 +1,1 @@
+"""`contactbench evaluate`: the scorers on tasks with known answers."""

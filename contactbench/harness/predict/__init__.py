@@ -1,0 +1,1 @@
+"""`contactbench predict`: from edits to maps."""

@@ -1,0 +1,98 @@
+"""The predict stage: from a table of edits to a run folder's maps.h5."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contactbench.errors import InputError
+from contactbench.harness.predict.akita_source import AkitaSource, mention_unused_gpu
+from contactbench.harness.predict.edit_maps import ADDED_COLUMNS, continuing, lay_out, make_maps
+from contactbench.harness.predict.predictor import Predictor, find_predictor
+from contactbench.harness.running.settings import Settings, as_generated, resolve
+from contactbench.harness.score.batches import scoring_ahead
+from contactbench.harness.score.command import check_scorers, choose_scorers
+from contactbench.harness.storage import ownership
+from contactbench.harness.storage.files import write_table
+from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.score_columns import read_manifest
+from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits, read_edits
+
+
+def predict(
+    edits: str | PathLike[str] | pd.DataFrame, out: str | PathLike[str], **options: Any
+) -> Path:
+    """Predict the map pairs of a table of edits into OUT/maps.h5, and return that path.
+
+    `edits` is a table, its file or its run folder. With no genome among the `options`, the
+    settings are those of OUT, or else of the run folder that holds the file.
+    """
+    folder = RunFolder(out)
+    if isinstance(edits, pd.DataFrame):
+        source, table, earlier = "the table of edits", as_edits(edits), []
+    else:
+        path = RunFolder(edits).perturbations if Path(edits).is_dir() else Path(edits)
+        source, table, earlier = str(path), read_edits(path), [RunFolder(path.parent)]
+    with folder.lock():
+        settings = as_generated(resolve(options, folder, *earlier), folder)
+        predict_screen(folder, table, source, settings, find_predictor(settings))
+    return folder.maps
+
+
+def predict_screen(
+    folder: RunFolder, edits: pd.DataFrame, source: object, settings: Settings, predictor: Predictor
+) -> None:
+    if edits.empty:
+        raise InputError(f"{source} has no rows; give at least one edit.")
+    if taken := [name for name in ADDED_COLUMNS if name in edits]:
+        raise InputError(f"{source} has a column {taken[0]!r}, which results use; rename it.")
+    genome, geometry = predictor.genome.open(), predictor.geometry
+    edits = check_edits(edits, genome, geometry, source, whole=settings.frame != "shifted")
+    predict_into(folder, edits, settings, predictor, {"command": "run"})
+
+
+def predict_into(
+    folder: RunFolder,
+    edits: pd.DataFrame,
+    settings: Settings,
+    predictor: Predictor,
+    identity: Mapping[str, Any],
+) -> None:
+    """Claim the locked folder for these checked edits, record the run, and make its maps."""
+    check_scorers(settings.scorer, settings.score_settings, labels=[*edits, *ADDED_COLUMNS])
+    frames = predictor.frames(settings.frame)
+    made_by = {"source": identity["command"], "seed": settings.seed}
+    layout, windows = lay_out(edits, predictor, frames, made_by)
+    settled = {**identity, **predictor.identity, "frame": frames, "seed": settings.seed}
+    is_new = "table_of_edits" not in folder.require_same(settled)
+    model_state = predictor.require_same_model(folder)
+    layout = continuing(folder.maps, layout, windows, predictor)
+    if is_new and folder.perturbations.exists():
+        _require_same_edits(folder.perturbations, edits)
+    new_files = [folder.maps, folder.maps.with_name(f"{folder.maps.name}.partial")]
+    if not folder.perturbations.exists():
+        new_files.append(folder.perturbations)
+    ownership.reserve(folder, new_files)
+    folder.claim(
+        settled | {"table_of_edits": layout.table_digest},
+        settings=settings.for_record(),
+        provenance=layout.provenance,
+        model_state=model_state,
+    )
+    if not folder.perturbations.exists():
+        write_table(folder.perturbations, edits)
+    if isinstance(predictor.source, AkitaSource) and not folder.maps.exists():
+        mention_unused_gpu(predictor.source, predictor.workers)
+    # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
+    recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).recipes.values()
+    with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:
+        watcher = score_ahead if predictor.workers.threads else None
+        make_maps(folder.maps, layout, windows, predictor, watcher=watcher)
+
+
+def _require_same_edits(path: Path, edits: pd.DataFrame) -> None:
+    columns = [name for name in EDIT_COLUMNS if name != "chrom"]  # which may be respelled
+    if read_edits(path)[columns].to_numpy().tolist() != edits[columns].to_numpy().tolist():
+        raise InputError(f"{path} holds other edits, and will be kept; choose another folder.")

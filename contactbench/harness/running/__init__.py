@@ -1,0 +1,1 @@
+"""What every command runs on: options, settings, messages, workers and downloads."""

@@ -1,0 +1,23 @@
+"""A figure on disk: its picture in two formats, and the table that it was drawn from."""
+
+from pathlib import Path
+
+from contactbench.analysis.figures import style
+from contactbench.analysis.report.sections import Plot
+from contactbench.harness.storage.files import atomic, write_table
+
+Preview = tuple[bytes, tuple[int, int]]
+
+
+def plot_files(stem: Path) -> list[Path]:
+    return [Path(f"{stem}.{suffix}") for suffix in ("png", "pdf", "tsv")]
+
+
+def save_plot(stem: Path, plot: Plot, footer: str) -> Preview:
+    """Write STEM.png, STEM.pdf and the source table STEM.tsv."""
+    rendered = style.render(plot.draw, footer)
+    for suffix, content in (("png", rendered.png), ("pdf", rendered.pdf)):
+        with atomic(Path(f"{stem}.{suffix}")) as scratch:
+            scratch.write_bytes(content)
+    write_table(Path(f"{stem}.tsv"), plot.source)
+    return rendered.preview, rendered.size_px

@@ -1,0 +1,1 @@
+"""`contactbench variants` and `mutagenesis`."""

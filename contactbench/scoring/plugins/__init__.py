@@ -1,0 +1,1 @@
+"""Users' own scorers: finding, loading and checking them."""

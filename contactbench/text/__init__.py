@@ -1,0 +1,1 @@
+"""Users' text files, as people really save them."""
