@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.storage.files import read_record, read_written_table
+from contactbench.harness.storage.files import (
+    read_record,
+    read_written_table,
+    require_readable_version,
+)
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.maps import Geometry, Packed
 
@@ -43,11 +47,7 @@ class EvaluationFolder:
 
     def design(self) -> dict[str, Any]:
         design = read_record(self.design_file, {"version": int, "identity": dict, "geometry": dict})
-        if design.get("version", 0) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format version {design['version']}, and this contactbench reads "
-                f"up to version {FORMAT_VERSION}; upgrade contactbench."
-            )
+        require_readable_version(self.path, design.get("version", 0), FORMAT_VERSION)
         return design
 
     def geometry(self) -> Geometry:

@@ -130,6 +130,15 @@ def read_record(path: Path, types: Mapping[str, type]) -> dict[str, Any]:
     return record
 
 
+def require_readable_version(path: Path, found: int, newest: int) -> None:
+    """Stop if a file's format version is above the newest that this release can read."""
+    if found > newest:
+        raise InputError(
+            f"{path} has format version {found}, and this contactbench reads up to version "
+            f"{newest}; upgrade contactbench."
+        )
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """A TSV whose text cannot run as a spreadsheet formula. `read_written_table` undoes that."""
     is_formula = re.compile(FORMULA).match

@@ -10,7 +10,13 @@ from typing import Any
 from contactbench import __version__
 from contactbench.errors import InputError
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import digest, read_record, sweep, write_json
+from contactbench.harness.storage.files import (
+    digest,
+    read_record,
+    require_readable_version,
+    sweep,
+    write_json,
+)
 from contactbench.harness.storage.locks import exclusive
 
 FORMAT_VERSION = 1
@@ -69,11 +75,7 @@ class RunFolder:
         """run.json; a folder that holds only a maps.h5 gives that file's provenance."""
         if self.has_record:
             record = read_record(self.record_file, _RECORD_TYPES)
-            if record["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{self.path} is a version {record['format_version']} run folder, and this "
-                    f"contactbench reads up to version {FORMAT_VERSION}; upgrade contactbench."
-                )
+            require_readable_version(self.path, record["format_version"], FORMAT_VERSION)
             return record
         if self.maps.exists():
             from contactbench.harness.storage.store import open_pairs

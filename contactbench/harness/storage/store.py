@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from contactbench import __version__
 from contactbench.errors import InputError
-from contactbench.harness.storage.files import atomic_hdf5
+from contactbench.harness.storage.files import atomic_hdf5, require_readable_version
 from contactbench.hdf5 import open_hdf5
 from contactbench.maps import MAX_BINS, MAX_PAIRS, Map, Packed, packed_size, unpack
 
@@ -162,11 +162,7 @@ class Pairs:
                 f"{self.path} is not a contactbench map store; convert it with "
                 "`contactbench import`."
             )
-        if file.attrs["version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format version {file.attrs['version']}, and this contactbench "
-                f"reads up to version {FORMAT_VERSION}; upgrade contactbench."
-            )
+        require_readable_version(self.path, file.attrs["version"], FORMAT_VERSION)
         if self.finished and not file["maps/written"][:].all():
             raise InputError(f"{self.path} is unfinished; repeat the command that began it.")
         self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
