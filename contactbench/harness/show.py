@@ -2,9 +2,9 @@
 
 import difflib
 import re
-from os import PathLike
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 
@@ -18,6 +18,8 @@ from contactbench.harness.analyze.records import checked_manifest, is_evaluation
 from contactbench.harness.analyze.showcase import full_views
 from contactbench.harness.evaluate.folder import EvaluationFolder
 from contactbench.harness.evaluate.report import read_evaluation
+from contactbench.harness.running.console import say
+from contactbench.harness.running.options import Location, Option, Options, command
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import digest
 from contactbench.harness.storage.folder import RunFolder
@@ -25,20 +27,38 @@ from contactbench.harness.storage.plots import plot_files, save_plot
 from contactbench.harness.storage.store import open_pairs
 
 
-def show(
-    folder: str | PathLike[str],
-    pair_id: str,
-    *,
-    frame: str | None = None,
-    cell_type: str | None = None,
-    out: str | PathLike[str] | None = None,
-) -> Path:
-    """Draw a pair's maps, tracks, calls and scores, in each frame and cell type that it has.
+@dataclass(frozen=True)
+class ShowOptions(Options):
+    """The options of `show`."""
 
-    Writes a PNG, which is returned, a PDF and their source table: into `out`, a folder, or by
-    default the run's figures/.
+    folder: Annotated[
+        Location, Option("A run folder, or any folder with a maps.h5, such as a run's evaluation/.")
+    ]
+    pair_id: Annotated[str, Option("The pair's id, as in scores.tsv.")]
+    _: KW_ONLY
+    frame: Annotated[
+        str | None, Option("Only this frame. Default: each one that the pair has.")
+    ] = None
+    cell_type: Annotated[
+        str | None, Option("Only this cell type. Default: each one that the pair has.")
+    ] = None
+    out: Annotated[
+        Location | None, Option("The folder to write to. Default: the run's figures/.")
+    ] = None
+
+
+def _say_where(options: ShowOptions, picture: Path) -> None:
+    say(f"The figure is {picture}; a PDF and its source table are beside it.")
+
+
+@command(ShowOptions, then=_say_where)
+def show(options: ShowOptions) -> Path:
+    """Draw one pair: reference, perturbed, difference, tracks, calls and scores.
+
+    Writes a PNG, whose path is returned, a PDF and their source table.
     """
-    run, pair_id = RunFolder(Path(folder)), str(pair_id)
+    run, pair_id = RunFolder(Path(options.folder)), str(options.pair_id)
+    frame, cell_type, out = options.frame, options.cell_type, options.out
     provenance = run.record().get("provenance", {})
     if out is not None and Path(out).suffix.lower() in (".png", ".pdf"):
         raise InputError(f"--out is {out}; it names a folder, which gets a PNG, a PDF and a table.")

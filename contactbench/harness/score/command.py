@@ -11,8 +11,6 @@ from typing import Any
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.analyze.showcase import write_showcase
-from contactbench.harness.compare.derived import write_derived
 from contactbench.harness.evaluate.scores import score_tasks
 from contactbench.harness.predict.frame_rules import outdated_notice
 from contactbench.harness.running.console import say
@@ -20,6 +18,7 @@ from contactbench.harness.running.workers import Workers
 from contactbench.harness.score.batches import ScoredColumns, run_scorers, stored, unfinished
 from contactbench.harness.score.chess import STATISTICS, chess_statistics
 from contactbench.harness.score.choice import FROM_PYTHON, Choice, name_clash, without
+from contactbench.harness.score.derived import write_derived
 from contactbench.harness.score.percentiles import percentile_columns
 from contactbench.harness.score.portable import PortableScorer
 from contactbench.harness.score.tables import external_columns
@@ -35,7 +34,6 @@ from contactbench.harness.storage.score_columns import (
     write_scores,
 )
 from contactbench.harness.storage.store import Pairs, open_pairs
-from contactbench.harness.variants.tile_tracks import write_tile_tracks
 from contactbench.scoring.catalogue import settings_name
 from contactbench.scoring.pair import ERROR
 from contactbench.scoring.plugins.specs import ScorerLike, listed
@@ -110,7 +108,6 @@ def score(
             stage.score([recipe for recipe in recipes if recipe not in waiting])
         table, results = stage.score(recipes)
         if results.columns:
-            write_showcase(run)
             score_tasks(run, choice, workers, strict)
     _report(results.columns, results.failures)
     return table
@@ -150,9 +147,7 @@ class _Stage:
         remembered = _to_remember(self.earlier, self.choice, results.columns)
         ownership.reserve(run, _outputs(run))
         table = write_scores(run, pairs.table, results.columns, remembered | {"maps": pairs.digest})
-        write_tile_tracks(run, table, results.columns)
-        if pairs.provenance.get("source") == "compare":
-            write_derived(run, table, score_other, self.workers)
+        write_derived(run, table, score_other, self.workers)
         return table, results
 
     def _score_other(self, recipes: list[PortableScorer], store: Path) -> pd.DataFrame:

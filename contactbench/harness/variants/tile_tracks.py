@@ -1,18 +1,17 @@
 """A mutagenesis run's scores as bedGraph tracks."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import atomic, file_stems
 from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.score_columns import read_manifest
 
 
-def write_tile_tracks(folder: RunFolder, scores: pd.DataFrame, names: Iterable[str]) -> None:
+def write_tile_tracks(folder: RunFolder, scores: pd.DataFrame) -> None:
     """NAME.bedGraph for each score, or NAME.CELL_TYPE.bedGraph if there are several."""
-    if folder.record().get("provenance", {}).get("source") != "mutagenesis":
-        return
+    columns = read_manifest(folder)["columns"]
+    names = [name for name, about in columns.items() if about["role"] != "label"]
     by_cell_type = scores.groupby("cell_type")
     tracks = {
         f"{name}.{cell_type}" if len(by_cell_type) > 1 else name: (name, tiles)

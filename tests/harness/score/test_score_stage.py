@@ -20,7 +20,6 @@ from contactbench.harness.cli import main
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score import batches as score_batches
 from contactbench.harness.score import chess as score_chess
-from contactbench.harness.score import command as stage
 from contactbench.harness.score import dependencies
 from contactbench.harness.score.command import ScorerFailure, score, score_store
 from contactbench.harness.storage.batches import fill_store
@@ -83,7 +82,7 @@ def make_store(folder, seed=0):
 
 @pytest.fixture(autouse=True)
 def no_showcase(monkeypatch):
-    monkeypatch.setattr(stage, "write_showcase", lambda run: None)
+    monkeypatch.setattr("contactbench.harness.score.derived.write_showcase", lambda run: None)
 
 
 @pytest.fixture(scope="module")
