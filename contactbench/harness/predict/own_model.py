@@ -14,14 +14,13 @@ from typing import Any
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.harness.predict.own_modules import imported_afresh, is_installed
 from contactbench.harness.running.console import say
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.score.dependencies import Watch
 from contactbench.harness.storage.files import checksum, digest
 from contactbench.models.black_box import BlackBox
 from contactbench.models.probe import probe, same_but_for_rounding, summarise
-from contactbench.scoring.plugins.sources import importing_from
+from contactbench.own_code.modules import imported_afresh, importing_from, is_installed
+from contactbench.own_code.watch import Watch
 
 _USE_A_FILE = "define it in a .py file and give that file's path, or use workers=1"
 

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.workers import WorkerCrash, Workers
-from contactbench.harness.score.dependencies import Dependencies, first_changed
 from contactbench.harness.score.portable import PortableScorer, library_versions, load_in_worker
 from contactbench.harness.storage.batches import Watcher
 from contactbench.harness.storage.files import digest
@@ -23,6 +22,7 @@ from contactbench.harness.storage.score_cache import ScoreCache, open_cache
 from contactbench.harness.storage.score_columns import Column
 from contactbench.harness.storage.store import NO_MAP, Pairs
 from contactbench.maps import Map
+from contactbench.own_code.watch import Dependencies, first_changed
 from contactbench.scoring.pair import ERROR, Outcome, attempt
 from contactbench.scoring.sharing import forget
 from contactbench.scoring.unpacking import frozen_pairs

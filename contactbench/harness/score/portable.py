@@ -14,15 +14,15 @@ from types import ModuleType
 
 from contactbench import maps, scoring
 from contactbench.errors import InputError
-from contactbench.harness.score.dependencies import Watch
 from contactbench.harness.storage.files import code_version, digest
-from contactbench.scoring.contract import Scorer
-from contactbench.scoring.plugins.sources import (
+from contactbench.own_code.sources import (
     import_root,
     importing_from,
     local_imports,
     source_digest,
 )
+from contactbench.own_code.watch import Watch
+from contactbench.scoring.contract import Scorer
 from contactbench.scoring.plugins.specs import Spec, load_spec
 
 

@@ -18,6 +18,9 @@ from typing import TYPE_CHECKING, Any
 
 from contactbench import __version__
 from contactbench.cache import cache_folder
+from contactbench.digests import checksum as checksum
+from contactbench.digests import code_version as code_version
+from contactbench.digests import digest as digest
 from contactbench.errors import InputError
 from contactbench.text.tables import FORMULA, unguard
 
@@ -186,39 +189,4 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def digest(content: Any) -> str:
-    """The SHA-256 of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def checksum(path: Path) -> str:
-    """A file's SHA-256. That of a large file is remembered until the file is touched."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file; check the path.")
-    status = path.stat()
-    note = None
-    if status.st_size > 2**26:
-        stamp = [path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        note = cache_folder() / "checksums" / digest(stamp)
-        if note.exists():
-            return str(read_json(note))
-    with path.open("rb") as content:
-        sha256 = hashlib.file_digest(content, "sha256").hexdigest()
-    if note:
-        with suppress(OSError):  # a read-only cache only costs time
-            write_json(note, sha256)
-    return sha256
-
-
 @cache
-def code_version(*modules: ModuleType) -> str:
-    """A digest of contactbench's version and of these modules' or packages' source.
-
-    The source counts because it changes between versions in a checkout.
-    """
-    sources = []
-    for module in modules:
-        file = Path(str(module.__file__))
-        sources += sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
-    code = b"".join(source.read_bytes() for source in sources)
-    return digest([__version__, hashlib.sha256(code).hexdigest()])

@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 from contactbench.errors import InputError
+from contactbench.own_code.sources import import_afresh
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.scoring.contract import Scorer, Undefined, scorer, scorers_in
-from contactbench.scoring.plugins.sources import import_afresh
 
 ScorerLike = str | PathLike[str] | Scorer
 

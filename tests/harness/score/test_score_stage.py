@@ -20,12 +20,12 @@ from contactbench.harness.cli import main
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score import batches as score_batches
 from contactbench.harness.score import chess as score_chess
-from contactbench.harness.score import dependencies
 from contactbench.harness.score.command import ScorerFailure, score, score_store
 from contactbench.harness.storage.batches import fill_store
 from contactbench.harness.storage.files import read_written_table
 from contactbench.harness.storage.store import NO_MAP, StoreLayout, open_pairs
 from contactbench.maps import pack
+from contactbench.own_code import watch as dependencies
 from contactbench.scoring.contract import scorer
 from contactbench.scoring.pair import score_pair
 from contactbench.scoring.plugins.made_up import made_up_pair

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from contactbench.errors import InputError
+from contactbench.own_code.sources import source_digest
 from contactbench.scoring.pair import score_pair
 from contactbench.scoring.plugins.made_up import made_up_pair
-from contactbench.scoring.plugins.sources import source_digest
 from contactbench.scoring.plugins.specs import parse_spec
 
 PAIR = made_up_pair(30)

@@ -6,7 +6,6 @@ h5py is made to, and any file that the plug-in's source or parameters name count
 
 import ast
 import os
-import site
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,8 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from contactbench.digests import checksum, digest
 from contactbench.errors import InputError
-from contactbench.harness.storage.files import checksum, digest
+from contactbench.own_code.modules import NEVER_OWN, installed_folders, module_file
 
 Dependencies = dict[str, str]
 """The state of each thing that was used, under `file:PATH`, `folder:PATH` or `module:PATH`."""
@@ -42,6 +42,7 @@ class Watch:
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Within the block, what this thread reads is noted."""
         token = _watching.set(self)
         try:
             yield
@@ -69,15 +70,15 @@ class Watch:
             if os.path.abspath(name.partition(":")[2]) not in self._written  # noqa: PTH100
         }
         # A library that was loaded before the plug-in may still be one that it calls.
-        installed = (*site.getsitepackages(), site.getusersitepackages())
+        installed = installed_folders()
         for name, module in list(sys.modules.items()):
-            file = getattr(module, "__dict__", {}).get("__file__")
-            if not isinstance(file, str) or name.partition(".")[0] == "contactbench":
+            file = module_file(module)
+            if not isinstance(file, str) or name.partition(".")[0] in NEVER_OWN:
                 continue
             is_new = name not in self._modules_before
             if file.startswith(installed) or (is_new and not file.endswith(".py")):
                 used[f"module:{file}"] = _state_when_loaded(file)
-            elif is_new and name.partition(".")[0] not in sys.stdlib_module_names:
+            elif is_new:
                 used[f"file:{file}"] = self._read.setdefault(f"file:{file}", _state(f"file:{file}"))
                 _plug_in_modules.add(name)
         return used
@@ -127,9 +128,9 @@ def _state(name: str) -> str:
 
 
 @cache
-def _state_when_loaded(module_file: str) -> str:
+def _state_when_loaded(file: str) -> str:
     """A process keeps running the library that it loaded, even if that is upgraded on disk."""
-    return _state(f"module:{module_file}")
+    return _state(f"module:{file}")
 
 
 _EVENTS = {"open", "os.listdir", "os.scandir", "os.remove", "tempfile.mkdtemp", "subprocess.Popen"}
@@ -149,6 +150,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def _install_hooks() -> None:
+    """Listen to Python's audit events, and make h5py raise one when it opens a file."""
     import h5py
 
     open_file = h5py.h5f.open

@@ -3,17 +3,14 @@
 import ast
 import hashlib
 import importlib
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
-_NEVER_LOCAL = {*sys.stdlib_module_names, "contactbench", "__main__"}
+from contactbench.own_code.modules import NEVER_OWN, importing_from, is_installed
 
 
 def local_imports(file: Path, module_name: str) -> dict[str, Path]:
@@ -23,9 +20,8 @@ def local_imports(file: Path, module_name: str) -> dict[str, Path]:
     Imports inside functions count, so the source is read and not run.
     """
     root = import_root(file, module_name)
-    libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
     folders = [str(Path(folder).absolute()) for folder in (str(root), *sys.path)]
-    own_folders = [each for each in folders if not any(map(Path(each).is_relative_to, libraries))]
+    own_folders = [each for each in folders if not is_installed(Path(each))]
     found: dict[str, Path] = {}
     waiting = [(module_name, file)]
     while waiting:
@@ -40,12 +36,15 @@ def local_imports(file: Path, module_name: str) -> dict[str, Path]:
 
 def import_root(file: Path, module_name: str) -> Path:
     """The folder from which `file` imports as `module_name`."""
-    return file.parents[module_name.count(".") + (file.stem == "__init__")]
+    depth = module_name.count(".")
+    return file.parents[depth + 1 if file.stem == "__init__" else depth]
 
 
 def _imported_names(module_name: str, file: Path) -> Iterator[str]:
+    """The full name of everything that a module's source imports, and of its own package."""
     package = module_name if file.stem == "__init__" else module_name.rpartition(".")[0]
     yield package
+    depth = len(package.split(".")) if package else 0  # how far up a relative import can reach
     try:
         nodes = ast.walk(ast.parse(file.read_bytes()))
     except (SyntaxError, ValueError):
@@ -53,7 +52,7 @@ def _imported_names(module_name: str, file: Path) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level <= package.count(".") + bool(package):
+        elif isinstance(node, ast.ImportFrom) and node.level <= depth:
             parent = resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{parent}.{alias.name}" for alias in node.names)
 
@@ -61,7 +60,9 @@ def _imported_names(module_name: str, file: Path) -> Iterator[str]:
 def _sources(name: str, folders: list[str]) -> Iterator[tuple[str, Path]]:
     """The files that importing `name` would run: its packages', then its own."""
     parts = name.split(".")
-    for depth, part in enumerate(parts if name and parts[0] not in _NEVER_LOCAL else [], 1):
+    if not name or parts[0] in NEVER_OWN:
+        return
+    for depth, part in enumerate(parts, 1):
         spec = PathFinder.find_spec(part, folders)
         if spec is None:
             return
@@ -91,18 +92,3 @@ def import_afresh(file: Path, module_name: str) -> ModuleType:
         module.__file__ = str(file)
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
         return module
-
-
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """Put a folder first on the path. It then stays, last, for imports inside functions."""
-    wrote_bytecode, was_there = sys.dont_write_bytecode, str(folder) in sys.path
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True  # a .pyc would hide an edit made within the same second
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(folder))
-        if not was_there:
-            sys.path.append(str(folder))
