@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -37,6 +38,7 @@ def checksum(path: Path) -> str:
     return sha256
 
 
+@cache
 def code_version(*modules: ModuleType) -> str:
     """A digest of contactbench's version and of these modules' or packages' source.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import os
@@ -10,14 +9,10 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from contactbench import __version__
-from contactbench.cache import cache_folder
 from contactbench.digests import checksum as checksum
 from contactbench.digests import code_version as code_version
 from contactbench.digests import digest as digest
@@ -187,6 +182,3 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
         taken.add(stem.lower())
         stems[name] = stem
     return stems
-
-
-@cache
