@@ -53,7 +53,11 @@ def mean_percentile(stratum: ScoreTable) -> pd.Series:
 
 @dataclass(frozen=True)
 class Clusters:
-    """`profiles` are log2(1 + normalised score). Cluster 1 has the highest."""
+    """Pairs grouped by their scores, with the pair most `typical` of each cluster.
+
+    `profiles` are log2(1 + normalised score), and cluster 1 has the highest. `by_deletions` says
+    whether the scores were normalised by the random deletions'.
+    """
 
     profiles: pd.DataFrame
     of_pair: pd.Series
@@ -93,7 +97,7 @@ def _has_maps(stratum: ScoreTable) -> pd.Series:
 
 
 def _extremes(stratum: ScoreTable, kind: str) -> Picks:
-    """The corners of MSE against correlation, by rank within the kind."""
+    """The pairs at the corners of the paper's plot of MSE against correlation, by rank."""
     methods = ["mse", correlation_methods(stratum)[0]]
     both = stratum.values.loc[stratum.rows_of(kind) & _has_maps(stratum), methods].dropna()
     mse, correlation = both.rank().to_numpy().T
@@ -114,6 +118,8 @@ def _extremes(stratum: ScoreTable, kind: str) -> Picks:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """The rows of one frame that the figures show, by the figure that shows them."""
+
     stratum: ScoreTable
     top: list[Any]
     top_by_method: dict[str, list[Any]]
@@ -122,27 +128,28 @@ class Selection:
     clusters: Clusters
 
     def wanted(self) -> dict[PairKey, DetailLevel]:
-        """The pairs whose maps the figures need."""
+        """The pairs whose maps the figures need, and how much of each."""
         thumbnails = [
             *self.top,
             *(row for rows in self.top_by_method.values() for row in rows),
             *(row for picks in self.extremes.values() for row in picks.values()),
             *self.clusters.typical.values(),
         ]
-        depths = dict.fromkeys(thumbnails, DetailLevel.THUMBNAIL)
-        depths |= dict.fromkeys([*self.top, *self.examples.values()], DetailLevel.TRACKS)
-        depths |= dict.fromkeys(self.top[:1], DetailLevel.SWEEPS)
-        return {self.stratum.key(row): depth for row, depth in depths.items()}
+        levels = dict.fromkeys(thumbnails, DetailLevel.THUMBNAIL)
+        levels |= dict.fromkeys([*self.top, *self.examples.values()], DetailLevel.TRACKS)
+        levels |= dict.fromkeys(self.top[:1], DetailLevel.SWEEPS)
+        return {self.stratum.key(row): level for row, level in levels.items()}
 
 
 def _select(stratum: ScoreTable) -> Selection:
     has_maps = _has_maps(stratum)
     ranked = mean_percentile(stratum)[has_maps].sort_values(ascending=False, kind="stable").index
     examples: Picks = {}
-    for name, quantile in _EXAMPLES.items() if len(ranked) else ():
-        row = ranked[round((1 - quantile) * (len(ranked) - 1))]
-        if row not in examples.values():
-            examples[name] = row
+    if len(ranked):
+        for name, quantile in _EXAMPLES.items():
+            row = ranked[round((1 - quantile) * (len(ranked) - 1))]
+            if row not in examples.values():
+                examples[name] = row
     # Ties, of which feature scores have many, go to the pair that the other methods rank highest.
     values = stratum.values.loc[ranked]
     informative = values.columns[varies(values) | (len(values) == 1)]
@@ -162,4 +169,5 @@ def _select(stratum: ScoreTable) -> Selection:
 
 
 def select(scores: ScoreTable) -> list[Selection]:
+    """Choose the pairs to show in each frame that is drawn."""
     return [_select(stratum) for stratum in scores.strata[:MOST_STRATA_DRAWN]]

@@ -1,59 +1,70 @@
 """A pair as figures need it: its maps, no finer than they are drawn, with tracks and calls."""
 
-import math
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.maps import Map, Track
+from contactbench.maps import Map
 
 THUMBNAIL_BINS = 150
 DETAILED_BINS = 512
 
-TRACK_METHODS = (
-    *("insulation_corr", "directionality_corr", "dixon_corr"),
-    *("eigenvector_corr", "triangle_corr", "decay_corr"),
-)
-CALL_METHODS = ("tads", "loops")
-
-_WINDOWS_BINS = (3, 5, 10, 20, 40, 80)
-SWEEPS: dict[str, list[dict[str, Any]]] = {
-    "tads": [{"window_bins": w, "threshold": t} for w, t in product((3, 5, 10), (0.1, 0.2, 0.4))],
-    "loops": [{"window_bins": w, "peak_bins": p} for w, p in product((5, 7, 10), (1, 2, 3))],
-    "insulation_corr": [{"window_bins": w} for w in _WINDOWS_BINS],
-    "directionality_corr": [{"window_bins": w} for w in _WINDOWS_BINS],
-}
+TRACKS = ("track", "track by distance")
+CALLS = ("boundaries", "loops")
+CALL_CHANGES = ("shared", "lost", "gained")
 
 
 @dataclass(frozen=True, eq=False)
 class Detail:
-    """What a method saw in a pair, at its usual parameters or with those `varied`.
-
-    `values` is the two maps' tracks (2, length), or for CALL_METHODS a row per call: 0 or 1 for
-    the reference or perturbed map, row, column, and 1 if the other map lacks it.
-    """
+    """What a method saw in a pair: the two maps' tracks, or their calls."""
 
     method: str
+    label: str
+    """What figures call the track or the calls."""
+    shows: str
+    """One of TRACKS or CALLS."""
     varied: dict[str, Any]
+    """The parameters that a sweep changed; empty for the method as it was run."""
     score: float
+    """The score with the varied parameters, and NaN outside a sweep."""
     values: NDArray[Any]
+    """Tracks have shape (2, length). Calls have a row each: its map (0 for the reference, 1 for the
+    perturbed), its row and column in bins, and 1 if the other map lacks it."""
+
+    @property
+    def has_calls(self) -> bool:
+        """Whether `values` holds calls rather than tracks."""
+        return self.shows in CALLS
 
     @property
     def is_well_formed(self) -> bool:
-        if self.values.ndim != 2 or self.varied not in ({}, *SWEEPS.get(self.method, ())):
+        """Whether a detail that was read from a file has the types and shapes above."""
+        has_names = isinstance(self.method, str) and isinstance(self.label, str)
+        if not has_names or not isinstance(self.varied, dict) or self.values.ndim != 2:
             return False
-        if self.method not in CALL_METHODS:
-            return self.method in TRACK_METHODS and len(self.values) == 2
-        is_calls = self.values.dtype.kind == "i" and self.values.shape[1] == 4
-        return is_calls and bool(np.isin(self.values[:, [0, 3]], [0, 1]).all())
+        if not all(isinstance(value, int | float | str | None) for value in self.varied.values()):
+            return False
+        if not self.has_calls:
+            return self.shows in TRACKS and len(self.values) == 2
+        if self.values.dtype.kind != "i" or self.values.shape[1] != 4:
+            return False
+        return bool(np.isin(self.values[:, [0, 3]], [0, 1]).all())
+
+
+def call_changes(calls: NDArray[Any]) -> NDArray[np.intp]:
+    """For each row of calls, its position in CALL_CHANGES."""
+    map_numbers, _, _, is_unmatched = calls.T
+    return np.where(is_unmatched, 1 + map_numbers, 0).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The difference is kept, not the perturbed map, so that rounding cannot swamp a small one."""
+    """A pair's two square maps and its details.
+
+    The difference is kept, not the perturbed map, so that rounding cannot swamp a small one.
+    """
 
     reference: Map
     difference: Map
@@ -61,17 +72,21 @@ class View:
 
     @property
     def perturbed(self) -> Map:
+        """The perturbed map."""
         return self.reference + self.difference
 
     def coarsened(self, most_bins: int) -> "View":
-        maps = (_block_means(each, most_bins) for each in (self.reference, self.difference))
-        return View(next(maps), next(maps), self.details)
+        """This pair with its maps averaged down to at most `most_bins` bins a side."""
+        reference = _block_means(self.reference, most_bins)
+        return View(reference, _block_means(self.difference, most_bins), self.details)
 
     def thumbnail(self) -> "View":
+        """This pair as a gallery draws it: small, and without details."""
         return replace(self.coarsened(THUMBNAIL_BINS), details=())
 
 
 def _block_means(contacts: Map, most_bins: int) -> Map:
+    """The mean of the present pixels in each of `most_bins` x `most_bins` blocks."""
     n = len(contacts)
     if n <= most_bins:
         return contacts
@@ -83,30 +98,3 @@ def _block_means(contacts: Map, most_bins: int) -> Map:
     )
     with np.errstate(invalid="ignore"):
         return sums / counts
-
-
-def track_values(method: str, reference: Track, perturbed: Track) -> NDArray[np.float64]:
-    """Two tracks as they are drawn along the map."""
-    tracks = np.array([reference, perturbed], float)
-    if method == "eigenvector_corr" and reference @ perturbed < 0:
-        tracks[1] *= -1  # its sign is arbitrary
-    if method != "triangle_corr":
-        return tracks
-    # The track has a value for every span a..b, b - a >= 3. Those an eighth of the map wide are
-    # drawn, each at its centre.
-    n = (math.isqrt(8 * tracks.shape[1] + 1) - 1) // 2 + 3
-    width = max(3, n // 8)
-    a = np.arange(n - width)
-    drawn = np.full((2, n), np.nan)
-    drawn[:, a + width // 2] = tracks[:, a * (n - 3) - a * (a - 1) // 2 + width - 3]
-    return drawn
-
-
-def call_values(reference: NDArray, perturbed: NDArray, lost: NDArray, gained: NDArray) -> NDArray:
-    """Calls, as bins or as (row, column), in the form that `Detail` holds."""
-    rows = []
-    for which, (calls, changed) in enumerate([(reference, lost), (perturbed, gained)]):
-        alone = {tuple(np.atleast_1d(call)) for call in changed}
-        for call in map(np.atleast_1d, calls):
-            rows.append((which, call[0], call[-1], tuple(call) in alone))
-    return np.array(rows, np.int32).reshape(-1, 4)

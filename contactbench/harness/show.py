@@ -10,7 +10,7 @@ import pandas as pd
 
 from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.pair import pair_plot, shown
+from contactbench.analysis.figures.pair import pair_plot, shown_pair
 from contactbench.analysis.scores import STRATUM, ScoreTable, split_columns
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
@@ -66,7 +66,8 @@ def show(options: ShowOptions) -> Path:
     rows = _rows(scores, run, {"id": pair_id, "frame": frame, "cell_type": cell_type})
     name = _file_name([part for part in (pair_id, frame, cell_type) if part])
     pictures = run.figures if out is None else Path(out).absolute()
-    target, stem = run.path if pictures == run.figures else pictures, pictures / name
+    target = run.path if pictures == run.figures else pictures
+    stem = pictures / name
     inputs = [run.scores, run.maps, run.showcase]
     ownership.require_free(target, plot_files(stem), inputs)
     views = full_views(run, map(scores.key, rows), settings)
@@ -79,7 +80,7 @@ def show(options: ShowOptions) -> Path:
     for row in rows:
         if view := views.get(scores.key(row)):
             stratum = scores[scores.labels[STRATUM].eq(scores.labels.loc[row, STRATUM]).all(axis=1)]
-            pairs.append(shown(stratum, row, view, style.shorten(stratum.name, 40)))
+            pairs.append(shown_pair(stratum, row, view, style.shorten(stratum.name, 40)))
     title = f"Pair {style.shorten(pair_id, 80)}"
     plot = pair_plot(name, title, pairs, style.method_colours(scores.methods))
     ownership.reserve(target, plot_files(stem), inputs)
@@ -105,6 +106,7 @@ def _scores(run: RunFolder) -> tuple[ScoreTable, Any]:
 
 
 def _rows(scores: ScoreTable, run: RunFolder, asked: dict[str, str | None]) -> pd.Index:
+    """The rows with maps whose labels have the values asked for; None allows any value."""
     labels = scores.labels
     for column, value in asked.items():
         if value is None:
@@ -123,7 +125,7 @@ def _rows(scores: ScoreTable, run: RunFolder, asked: dict[str, str | None]) -> p
 
 
 def _file_name(parts: list[str]) -> str:
-    """Ids may hold anything. One that had to be changed gets a suffix, so that no two collide."""
+    """A safe name for the figure. An id that had to be changed gets a suffix, so none collide."""
     joined = ".".join(parts)
     plain = re.sub(r"[^A-Za-z0-9_.-]", "_", joined)[:100]
     return f"pair.{plain}" + ("" if plain == joined else f".{digest(parts)[:8]}")

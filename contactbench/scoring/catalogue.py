@@ -1,43 +1,46 @@
-"""The built-in scorers, and the named sets of parameters for them."""
+"""The built-in scorers, which are found in the modules of `methods/`, and their named settings."""
 
-from typing import Any
+import importlib
+import math
+import pkgutil
 
 from contactbench.errors import InputError
+from contactbench.scoring import methods
 from contactbench.scoring.contract import Scorer, scorers_in
-from contactbench.scoring.methods import basic
-from contactbench.scoring.methods import chess as chess_scores
-from contactbench.scoring.methods import feature_informed as feature_scores
-from contactbench.scoring.methods import map_informed as track_scores
+from contactbench.scoring.traits import traits_of
 
-SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
-    "2023": {
-        "ssim": {"data_range": 2},
-        "triangle_corr": {"resize_bins": 224},
-        "triangle_mse": {"resize_bins": 224},
-        "directionality_corr": {"resize_bins": 524, "window_bins": 19, "end_bins": 50},
-    }
-}
+
+def _find_scorers() -> list[Scorer]:
+    """Every module's scorers. Modules are in their `ORDER`, and those without one come last."""
+    modules = [
+        importlib.import_module(f"{methods.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(methods.__path__)
+    ]
+    modules.sort(key=lambda module: getattr(module, "ORDER", math.inf))
+    return list(dict.fromkeys(scorer for module in modules for scorer in scorers_in(module)))
+
+
+_SCORERS = _find_scorers()
 
 
 def settings_name(settings: str | int | None) -> str | None:
-    """The key in SETTINGS, or None for the scorers' own defaults."""
+    """The checked name of some score settings, or None for the scorers' own defaults."""
     if settings is None or settings in ("default", "current"):
         return None
-    if str(settings) not in SETTINGS:
+    known = sorted({name for scorer in _SCORERS for name in traits_of(scorer).settings})
+    if str(settings) not in known:
         raise InputError(
             f"there are no score settings called {settings!r}. "
-            f"Choose from default, {', '.join(SETTINGS)}."
+            f"Choose from default, {', '.join(known)}."
         )
     return str(settings)
 
 
 def built_in_scorers(settings: str | int | None = None) -> dict[str, Scorer]:
-    """By name, in the order of the score table. Named settings leave the names as they are."""
-    chosen = SETTINGS.get(settings_name(settings) or "", {})
-    return {
-        scorer.name: scorer.with_defaults(**chosen[scorer.name])
-        if scorer.name in chosen
-        else scorer
-        for module in (basic, track_scores, feature_scores, chess_scores)
-        for scorer in scorers_in(module)
-    }
+    """The scorers by name, in the order of the score table, with these settings' parameters."""
+    name = settings_name(settings)
+    scorers = {}
+    for scorer in _SCORERS:
+        parameters = traits_of(scorer).settings.get(name) if name else None
+        scorers[scorer.name] = scorer.with_defaults(**parameters) if parameters else scorer
+    return scorers

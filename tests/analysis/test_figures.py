@@ -24,7 +24,7 @@ from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.selection import cluster_pairs, select
 from contactbench.analysis.statistics.paper import paper_section
 from contactbench.analysis.statistics.tables import statistics
-from contactbench.scoring.kernels.tracks import triangle_track
+from contactbench.scoring.kernels.tracks import centred_triangles, triangle_track
 from tests.analysis import made_up
 
 # Machado et al. (2009), at full severity, on linear RGB.
@@ -133,7 +133,7 @@ def test_histograms_count_every_score_once():
 def test_the_drawn_triangles_are_means_of_centred_spans(n_bins):
     contacts = made_up.map_pair(n_bins, 0)[0].astype(float)
     track = triangle_track(contacts)
-    drawn, width = views.track_values("triangle_corr", track, track)[0], max(3, n_bins // 8)
+    drawn, width = centred_triangles(track), max(3, n_bins // 8)
     for a in range(1, n_bins - width - 1):
         span = contacts[a : a + width + 1, a : a + width + 1]
         assert drawn[a + width // 2] == pytest.approx(span[np.triu_indices(width + 1, 1)].mean())

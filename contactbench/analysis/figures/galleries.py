@@ -1,5 +1,6 @@
 """Small pictures of many pairs: each method's top three, and the report's table of top pairs."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +28,8 @@ _PLACE_COLUMNS = ["chrom", "position", "start", "end", "deleted_length"]
 
 @dataclass(frozen=True, eq=False)
 class Tile:
+    """A pair in a gallery: a heading, its id, and its maps as a thumbnail."""
+
     heading: str
     name: str
     view: View
@@ -34,6 +37,7 @@ class Tile:
 
 
 def tile(results: Results, stratum: ScoreTable, row: Any, heading: str) -> Tile | None:
+    """The tile of one row of a frame's scores, or None if its maps were not kept."""
     view = results.views.get(stratum.key(row))
     if view is None:
         return None
@@ -60,7 +64,7 @@ def _strip(view: View, limit: float) -> tuple[NDArray[np.uint8], float]:
 
 
 def draw_tile(page: Page, left: float, top: float, pair: Tile, limit: float) -> None:
-    """Takes TILE_WIDTH by TILE_HEIGHT."""
+    """Draw a pair's three small maps, in TILE_WIDTH by TILE_HEIGHT inches."""
     step, maps_top = SIDE * (1 + _GAP_PX / _TILE_PX), top + 0.27
     page.text(left, top + 0.06, pair.heading, size=7)
     page.text(left, top + 0.18, shorten(pair.name, 44), size=SMALL_PT, color=style.GREY)
@@ -78,7 +82,7 @@ def draw_tile(page: Page, left: float, top: float, pair: Tile, limit: float) -> 
 
 
 def draw_tile_key(page: Page, left: float, top: float, limit: float) -> None:
-    """The two colour bars, 0.45 inches high."""
+    """Draw a gallery's two colour bars, 0.45 inches high."""
     page.contact_bar(left, top, limit)
     ticks = ("-d", "0", "d")
     page.colour_bar(left + 2, top, style.DIFFERENCE_COLOURS, ticks, "perturbed - reference")
@@ -88,7 +92,7 @@ def draw_tile_key(page: Page, left: float, top: float, limit: float) -> None:
 def _draw_top(title: str, rows: dict[str, list[Tile]], colours: dict[str, str]) -> Page:
     # Two methods to a row, so that thirty do not make a page too tall to read.
     across = 2 if len(rows) > 20 else 1
-    down, names = -(-len(rows) // across), style.label_width(rows) + 0.55
+    down, names = math.ceil(len(rows) / across), style.label_width(rows) + 0.55
     block = names + max(map(len, rows.values())) * TILE_WIDTH
     page = Page(max(across * block, names + 5.4), down * TILE_HEIGHT + 0.55, title)
     limit = common_limit(pair.view for tiles in rows.values() for pair in tiles)
@@ -103,6 +107,7 @@ def _draw_top(title: str, rows: dict[str, list[Tile]], colours: dict[str, str]) 
 
 
 def _top_by_method(selection: Selection) -> pd.DataFrame:
+    """A table with a row for each of each method's top pairs."""
     stratum = selection.stratum
     picks = [
         (row, method, rank + 1, stratum.values.at[row, method])
@@ -114,16 +119,15 @@ def _top_by_method(selection: Selection) -> pd.DataFrame:
 
 
 def top_by_method_section(results: Results) -> Section:
+    """The report's gallery of the three pairs that each method scores highest."""
     figures, tables = [], []
     for selection in results.selections:
         stratum, table = selection.stratum, _top_by_method(selection)
         rows: dict[str, list[Tile]] = {}
         for pick in table.itertuples():
-            heading = (
-                f"{pick.rank}. score {style.number(pick.score)}, {shorten(pick.kind, 24)}".rstrip(
-                    ", "
-                )
-            )
+            heading = f"{pick.rank}. score {style.number(pick.score)}"
+            if pick.kind:
+                heading += f", {shorten(pick.kind, 24)}"
             if pair := tile(results, stratum, pick.row, heading):
                 rows.setdefault(pick.method, []).append(pair)
         tables.append(table.drop(columns="row"))
@@ -142,6 +146,7 @@ def top_by_method_section(results: Results) -> Section:
 
 
 def top_pairs_section(results: Results) -> Section:
+    """The report's table of the pairs that the methods together rank highest, with pictures."""
     tables, views, findings = [], [], []
     for selection in results.selections:
         stratum = selection.stratum
@@ -154,16 +159,18 @@ def top_pairs_section(results: Results) -> Section:
             names = [shorten(name, 60) for name in tables[-1]["id"][:3]]
             findings.append(finding(stratum, f"the most disrupted pairs are {listed(names)}."))
         views += [results.views.get(stratum.key(row)) for row in selection.top]
-    small = [view and view.thumbnail() for view in views]
+    small = [view.thumbnail() if view else None for view in views]
     limit = common_limit(filter(None, small))
     pictures = [style.webp(Image.fromarray(_strip(v, limit)[0])) if v else None for v in small]
     caption = (
         f"Pictures are the reference and perturbed maps, from -{limit:g} (blue) to {limit:g} "
         "(red), and their difference on its own scale. The show command draws any pair in full."
     )
+    if not any(pictures):
+        caption = ""
     return Section(
         "Top pairs",
         "The pairs that the methods together rank highest, by the mean of their percentiles.",
-        tables=[Table("top_pairs", pd.concat(tables), caption * any(pictures), pictures=pictures)],
+        tables=[Table("top_pairs", pd.concat(tables), caption, pictures=pictures)],
         findings=findings,
     )

@@ -1,5 +1,6 @@
 """One pair in full: its maps, the tracks and calls that methods compare, and its scores."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,24 +16,19 @@ from contactbench.analysis.figures.style import SMALL_PT, Page, Span, shorten
 from contactbench.analysis.report.results import Results, span_of
 from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.scores import ScoreTable
-from contactbench.analysis.views import CALL_METHODS, Detail, View
+from contactbench.analysis.views import CALL_CHANGES, Detail, View, call_changes
 
 CALL_COLOURS = {"in both maps": "#000000", "lost": "#e69f00", "gained": "#009e73"}
 TRACK_COLOURS = {"reference": style.REFERENCE_COLOUR, "perturbed": style.PERTURBED_COLOUR}
-_TRACK_NAMES = {
-    "insulation_corr": "insulation",
-    "directionality_corr": "directionality",
-    "dixon_corr": "Dixon's directionality index",
-    "eigenvector_corr": "eigenvector",
-    "triangle_corr": "triangles an eighth of the map wide",
-    "decay_corr": "contact decay",
-}
-_SIDE, _STEP, _LEFT, _TRACK, _SCORE_ROW = 2.2, 2.75, 0.65, 0.5, 0.15
+# Lengths are in inches.
+TRACK_HEIGHT = 0.5
+_SIDE, _STEP, _LEFT, _TRACK_ROW, _SCORE_ROW = 2.2, 2.75, 0.65, 0.72, 0.15
+_TRACKS_ACROSS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
-    """`scores` has each method's `score` and its `percentile` within the frame."""
+class ShownPair:
+    """A pair to draw. `scores` has each method's `score` and its `percentile` within the frame."""
 
     heading: str
     key: tuple[str, str, str]
@@ -41,20 +37,21 @@ class Shown:
     scores: pd.DataFrame
 
 
-def shown(stratum: ScoreTable, row: Any, view: View, heading: str) -> Shown:
+def shown_pair(stratum: ScoreTable, row: Any, view: View, heading: str) -> ShownPair:
+    """Gather what the figure says of one row of a frame's scores."""
     pair = stratum.labels.loc[row]
     scores = {"score": stratum.values.loc[row], "percentile": stratum.percentiles.loc[row]}
     about = ", ".join(shorten(text, 44) for text in (pair["id"], pair["kind"]) if text)
     span = span_of(stratum, row, view)
-    return Shown(f"{heading}: {about}", stratum.key(row), view, span, pd.DataFrame(scores))
+    return ShownPair(f"{heading}: {about}", stratum.key(row), view, span, pd.DataFrame(scores))
 
 
 def draw_tracks(page: Page, left: float, top: float, width: float, tracks: NDArray[Any]) -> None:
-    """The two maps' tracks on one scale, 0.5 inches high, with its ends written to the left."""
-    page.rule((left, top), (left, top + _TRACK), (left + width, top + _TRACK))
+    """Draw two tracks, of shape (2, length), on one scale whose ends are written to the left."""
+    page.rule((left, top), (left, top + TRACK_HEIGHT), (left + width, top + TRACK_HEIGHT))
     finite = np.isfinite(tracks)
     if not finite.any():
-        page.text(left + 0.1, top + _TRACK / 2, "no values", size=SMALL_PT, color=style.GREY)
+        page.text(left + 0.1, top + TRACK_HEIGHT / 2, "no values", size=SMALL_PT, color=style.GREY)
         return
     low, high = tracks[finite].min(), tracks[finite].max()
     # Directionality divides by a sum that can pass through 0, and one spike would flatten the rest.
@@ -65,30 +62,50 @@ def draw_tracks(page: Page, left: float, top: float, width: float, tracks: NDArr
     shares = np.where(finite, tracks.clip(low, high) - low, np.nan) / (high - low or 1)
     xs = left + width * (np.arange(tracks.shape[1]) + 0.5) / tracks.shape[1]
     for share, colour, line in zip(shares, TRACK_COLOURS.values(), (1.7, 0.8), strict=True):
-        page.canvas.plot(xs, top + (_TRACK - 0.03) * (1 - share), color=colour, linewidth=line)
-    for y, value in ((top + 0.03, high), (top + _TRACK - 0.05, low)):
+        page.canvas.plot(
+            xs, top + (TRACK_HEIGHT - 0.03) * (1 - share), color=colour, linewidth=line
+        )
+    for y, value in ((top + 0.03, high), (top + TRACK_HEIGHT - 0.05, low)):
         page.text(left - 0.03, y, style.number(value, 2), size=SMALL_PT, ha="right")
 
 
 def draw_calls(
-    page: Page, left: float, top: float, side: float, n_bins: int, calls: NDArray[Any], method: str
+    page: Page, left: float, top: float, side: float, n_bins: int, calls: NDArray[Any], shows: str
 ) -> None:
-    """Rows of `Detail.values`: boundaries as diamonds, loops as circles."""
+    """Draw rows of `Detail.values` over a map: boundaries as diamonds, loops as circles."""
     if not len(calls):
         return
-    which, rows, columns, changed = calls.T
+    _, rows, columns, is_unmatched = calls.T
+    if shows == "boundaries":
+        marker, fill, size = "D", "white", 6
+    else:
+        marker, fill, size = "o", "none", 14 if len(calls) < 100 else 4
     page.canvas.scatter(
         left + side * (columns + 0.5) / n_bins,
         top + side * (rows + 0.5) / n_bins,
-        s=side * (6 if method == "tads" else 14 if len(calls) < 100 else 4),
-        marker="D" if method == "tads" else "o",
-        facecolors="white" if method == "tads" else "none",
-        edgecolors=np.array(list(CALL_COLOURS.values()))[(changed * (1 + which)).astype(int)],
-        linewidths=np.where(changed, 1.3, 0.7).tolist(),
+        s=side * size,
+        marker=marker,
+        facecolors=fill,
+        edgecolors=np.array(list(CALL_COLOURS.values()))[call_changes(calls)],
+        linewidths=np.where(is_unmatched, 1.3, 0.7).tolist(),
     )
 
 
-def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[str, str]) -> None:
+def track_axis(detail: Detail, span: Span) -> Span:
+    """What a track runs along: the map's span of the genome, or distances from 0."""
+    if detail.shows == "track by distance":
+        return Span(span.n_bins, "distance", 0, span.bin_bp)
+    return span
+
+
+def _tracks(view: View) -> list[Detail]:
+    return [detail for detail in view.details if not detail.varied and not detail.has_calls]
+
+
+def _draw_pair(
+    page: Page, top: float, pair: ShownPair, limit: float, colours: dict[str, str]
+) -> None:
+    """Draw one pair's three maps with their calls, its tracks below and its scores beside them."""
     view, span = pair.view, pair.span
     page.text(_LEFT, top + 0.08, pair.heading, size=9)
     change, maps_top = style.colour_limit(view.difference), top + 0.4
@@ -99,40 +116,45 @@ def _draw_pair(page: Page, top: float, pair: Shown, limit: float, colours: dict[
             view.difference, change, style.DIFFERENCE_COLOURS
         ),
     }
-    details = [detail for detail in view.details if not detail.varied]
+    callers = [detail for detail in view.details if detail.has_calls and not detail.varied]
     for k, (name, pixels) in enumerate(pictures.items()):
         left = _LEFT + k * _STEP
         page.text(left, maps_top - 0.1, name)
         page.map(left, maps_top, _SIDE, pixels, span, "x" if k else "xy")
-        for detail in (each for each in details if each.method in CALL_METHODS):
+        for detail in callers:
             calls = detail.values[detail.values[:, 0] == k]
-            draw_calls(page, left, maps_top, _SIDE, span.n_bins, calls, detail.method)
-    for k, detail in enumerate(each for each in details if each.method in _TRACK_NAMES):
-        left, y = _LEFT + k % 3 * _STEP, maps_top + _SIDE + 0.5 + k // 3 * (_TRACK + 0.22)
-        page.text(left, y - 0.08, _TRACK_NAMES[detail.method], size=7)
+            draw_calls(page, left, maps_top, _SIDE, span.n_bins, calls, detail.shows)
+    tracks = _tracks(view)
+    for k, detail in enumerate(tracks):
+        row, column = divmod(k, _TRACKS_ACROSS)
+        left, y = _LEFT + column * _STEP, maps_top + _SIDE + 0.5 + row * _TRACK_ROW
+        page.text(left, y - 0.08, detail.label, size=7)
         draw_tracks(page, left, y, _SIDE, detail.values)
-        if detail.method == "decay_corr":
-            distances = Span(span.n_bins, "distance", 0, span.bin_bp)
-            page.genomic_axis(left, y + _TRACK, _SIDE, distances)
-        elif k >= 3:
-            page.genomic_axis(left, y + _TRACK, _SIDE, span)
-    if pair.scores.empty:
-        return
+        is_lowest = k + _TRACKS_ACROSS >= len(tracks)
+        if is_lowest or detail.shows == "track by distance":
+            page.genomic_axis(left, y + TRACK_HEIGHT, _SIDE, track_axis(detail, span))
+    if not pair.scores.empty:
+        _draw_scores(page, maps_top, pair.scores, colours)
+
+
+def _draw_scores(page: Page, top: float, scores: pd.DataFrame, colours: dict[str, str]) -> None:
+    """At the right of the page, each method's score, and a bar as long as its percentile."""
     bars = page.width - 1.55
-    draw_method_rows(page, bars, maps_top, _SCORE_ROW, list(pair.scores.index), colours, 7)
-    page.text(bars, maps_top - 0.1, "rank in run", size=7)
-    page.text(bars + 0.85, maps_top - 0.1, "score", size=7)
-    page.frame(bars, maps_top, 0.8, _SCORE_ROW * len(pair.scores))
-    ys = maps_top + _SCORE_ROW * (np.arange(len(pair.scores)) + 0.5)
-    ends = bars + 0.008 * pair.scores["percentile"].fillna(0)
-    page.canvas.hlines(ys, bars, ends, [colours[m] for m in pair.scores.index], linewidth=7)
-    for y, score in zip(ys, pair.scores["score"], strict=True):
+    draw_method_rows(page, bars, top, _SCORE_ROW, list(scores.index), colours, 7)
+    page.text(bars, top - 0.1, "rank in run", size=7)
+    page.text(bars + 0.85, top - 0.1, "score", size=7)
+    page.frame(bars, top, 0.8, _SCORE_ROW * len(scores))
+    ys = top + _SCORE_ROW * (np.arange(len(scores)) + 0.5)
+    ends = bars + 0.008 * scores["percentile"].fillna(0)
+    page.canvas.hlines(ys, bars, ends, [colours[m] for m in scores.index], linewidth=7)
+    for y, score in zip(ys, scores["score"], strict=True):
         page.text(bars + 0.85, y, "missing" if np.isnan(score) else style.number(score), size=7)
 
 
-def _draw(title: str, pairs: list[Shown], colours: dict[str, str]) -> Page:
-    tracks = 1.75 * any(pair.view.details for pair in pairs)
-    height = max(_SIDE + 0.8 + tracks, _SCORE_ROW * len(colours) + 0.6)
+def _draw(title: str, pairs: list[ShownPair], colours: dict[str, str]) -> Page:
+    track_rows = math.ceil(max(len(_tracks(pair.view)) for pair in pairs) / _TRACKS_ACROSS)
+    tracks_height = 0.31 + track_rows * _TRACK_ROW if track_rows else 0
+    height = max(_SIDE + 0.8 + tracks_height, _SCORE_ROW * len(colours) + 0.6)
     width = _LEFT + 3 * _STEP + (style.label_width(colours, 7) + 1.4 if colours else 0)
     page = Page(width, len(pairs) * height + 0.5, title)
     limit = common_limit(pair.view for pair in pairs)
@@ -142,7 +164,7 @@ def _draw(title: str, pairs: list[Shown], colours: dict[str, str]) -> Page:
     page.contact_bar(_LEFT, top, limit)
     ticks = ("-d", "0", "d")
     page.colour_bar(_LEFT + 2, top, style.DIFFERENCE_COLOURS, ticks, "perturbed - reference")
-    if tracks:
+    if any(pair.view.details for pair in pairs):
         page.text(_LEFT + 3.9, top + 0.08, "◇ boundary, ○ loop:")
         page.legend(_LEFT + 5.2, top, CALL_COLOURS)
         page.text(_LEFT + 3.9, top + 0.3, "tracks:")
@@ -152,13 +174,13 @@ def _draw(title: str, pairs: list[Shown], colours: dict[str, str]) -> Page:
 
 def detail_rows(detail: Detail) -> pd.DataFrame:
     """A method's tracks or calls as a table. Bins are those of the map that the method used."""
-    if detail.method in CALL_METHODS:
-        which, rows, columns, changed = detail.values.T
+    if detail.has_calls:
+        map_numbers, rows, columns, _ = detail.values.T
         table = {
-            "map": np.array(list(TRACK_COLOURS))[which],
+            "map": np.array(list(TRACK_COLOURS))[map_numbers],
             "bin": pd.array(rows, "Int64"),
             "other_bin": pd.array(columns, "Int64"),
-            "call": np.array(["shared", "lost", "gained"])[changed * (1 + which)],
+            "call": np.array(CALL_CHANGES)[call_changes(detail.values)],
         }
     else:
         length = detail.values.shape[1]
@@ -171,8 +193,9 @@ def detail_rows(detail: Detail) -> pd.DataFrame:
 
 
 def pair_plot(
-    name: str, title: str, pairs: list[Shown], colours: dict[str, str], caption: str = ""
+    name: str, title: str, pairs: list[ShownPair], colours: dict[str, str], caption: str = ""
 ) -> Plot:
+    """A figure of these pairs, one below another, with their scores, tracks and calls as source."""
     tables = []
     for pair in pairs:
         parts = [pair.scores.rename_axis("method").reset_index()]
@@ -184,11 +207,14 @@ def pair_plot(
 
 
 def example_section(results: Results) -> Section | None:
+    """The report's examples of large, small and minimal changes, or None if no maps were kept."""
     figures = []
     for selection in results.selections:
         stratum = selection.stratum
         pairs = [
-            shown(stratum, row, view, name.capitalize() if len(stratum) > 1 else "The only pair")
+            shown_pair(
+                stratum, row, view, name.capitalize() if len(stratum) > 1 else "The only pair"
+            )
             for name, row in selection.examples.items()
             if (view := results.views.get(stratum.key(row)))
         ]

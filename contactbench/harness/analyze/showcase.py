@@ -7,6 +7,8 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,7 +24,7 @@ from contactbench.analysis.views import Detail, View
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import atomic_hdf5, code_version
+from contactbench.harness.storage.files import atomic_hdf5, code_version, require_readable_version
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY, open_pairs
@@ -45,9 +47,11 @@ def write_showcase(folder: RunFolder) -> None:
     with atomic_hdf5(folder.showcase) as file:
         file.attrs.update(format=FORMAT, version=FORMAT_VERSION, made_from=_made_from(folder))
         file.attrs["code_version"] = _code_version()
-        for number, (key, (depth, view)) in enumerate(kept.items()):
+        methods = {d.method: (d.label, d.shows) for _, view in kept.values() for d in view.details}
+        file.attrs["methods"] = json.dumps(methods)
+        for number, (key, (level, view)) in enumerate(kept.items()):
             group = file.create_group(str(number))
-            group.attrs.update(dict(zip(ROW_KEY, key, strict=True)), depth=int(depth))
+            group.attrs.update(dict(zip(ROW_KEY, key, strict=True)), depth=int(level))
             _write_view(group, view)
 
 
@@ -64,20 +68,22 @@ def full_views(folder: RunFolder, keys: Iterable[PairKey], settings: Any) -> dic
 
 
 def _wanted(selections: Iterable[Selection]) -> dict[PairKey, DetailLevel]:
-    return {key: depth for each in selections for key, depth in each.wanted().items()}
+    return {key: level for each in selections for key, level in each.wanted().items()}
 
 
 def _made_from(folder: RunFolder) -> str:
+    """What a showcase must agree with scores.json about: the maps and the score settings."""
     manifest = read_manifest(folder)
     return json.dumps({name: manifest.get(name) for name in ("maps", "score_settings")})
 
 
 def _code_version() -> str:
-    """Of the code that makes the kept maps, tracks and calls."""
+    """A digest of the code that makes the kept maps, tracks and calls."""
     return code_version(scoring, views, maps, sys.modules[__name__])
 
 
 def _gather(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel]) -> Kept:
+    """The wanted pairs from the showcase, with any that it lacks made from maps.h5."""
     try:
         kept = _read(folder, wanted)
     except InputError:
@@ -91,52 +97,58 @@ def _gather(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel]) -> Kept:
 
 
 def _compute(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel], settings: Any) -> Kept:
+    """Make the wanted pairs' views from maps.h5."""
     kept = {}
     with open_pairs(folder.maps) as pairs:
         rows = {key: row for row, key in enumerate(pairs.table[ROW_KEY].itertuples(index=False))}
-        for key, depth in wanted.items():
+        for key, level in wanted.items():
             if key not in rows:
                 raise InputError(
                     f"{folder.scores} has a pair {key[0]!r} that {folder.maps.name} lacks; run "
                     "`contactbench score` again."
                 )
             reference, perturbed = mask_jointly(*pairs[rows[key]])
-            details = _details(reference, perturbed, depth, settings) if depth else ()
-            view = View(reference, perturbed - reference, details)
-            kept[key] = depth, view.coarsened(views.DETAILED_BINS) if depth else view.thumbnail()
+            view = View(reference, perturbed - reference)
+            if level == DetailLevel.THUMBNAIL:
+                kept[key] = level, view.thumbnail()
+            else:
+                details = _details(reference, perturbed, level, settings)
+                kept[key] = level, replace(view.coarsened(views.DETAILED_BINS), details=details)
     return kept
 
 
 def _details(
-    reference: Map, perturbed: Map, depth: DetailLevel, settings: Any
+    reference: Map, perturbed: Map, level: DetailLevel, settings: Any
 ) -> tuple[Detail, ...]:
-    """The built-in methods' tracks and calls, with the run's score settings."""
-    from contactbench.scoring.catalogue import built_in_scorers
-    from contactbench.scoring.contract import freeze
-    from contactbench.scoring.kernels.features import compare_boundaries, compare_loops
+    """The built-in scorers' tracks and calls, with the run's score settings."""
+    # Imported here, since drawing from a finished showcase should not wait for numba.
+    from contactbench.scoring.contract import Undefined, frozen_pair
+    from contactbench.scoring.details import detail_values, drawn_scorers, sweeps
     from contactbench.scoring.pair import attempt
+    from contactbench.scoring.traits import traits_of
 
-    scorers, callers = (
-        built_in_scorers(settings),
-        {"tads": compare_boundaries, "loops": compare_loops},
-    )
-    pair = freeze(reference), freeze(perturbed)
-    runs: list[tuple[str, dict[str, Any]]] = [
-        (name, {}) for name in (*views.TRACK_METHODS, *callers)
-    ]
-    if depth == DetailLevel.SWEEPS:
-        runs += [(name, varied) for name, sweep in views.SWEEPS.items() for varied in sweep]
+    pair, scorers = frozen_pair(reference, perturbed), drawn_scorers(settings)
+    runs = [(scorer, dict[str, Any]()) for scorer in scorers]
+    if level == DetailLevel.SWEEPS:
+        runs += sweeps(scorers)
     details = []
-    for name, varied in runs:
-        scorer = scorers[name].with_parameters(**varied)
-        if scorer.on:
-            values = views.track_values(name, *(scorer.on(m, **scorer.parameters) for m in pair))
-        else:
-            calls = callers[name](*pair, **scorer.parameters)
-            values = views.call_values(calls.reference, calls.perturbed, calls.lost, calls.gained)
-        score = attempt(scorer, *pair).value if varied else math.nan
-        details.append(Detail(name, varied, score, values))
+    for usual, varied in runs:
+        scorer, shows = usual.with_parameters(**varied), traits_of(usual).shows
+        with suppress(Undefined):
+            values = detail_values(scorer, *pair)
+            score = attempt(scorer, *pair).value if varied else math.nan
+            details.append(Detail(usual.name, usual.label, shows, varied, score, values))
     return tuple(details)
+
+
+def _read_methods(file: h5py.File) -> dict[str, Any]:
+    """Each method's label and what it shows. Release 0.1.0 did not store them."""
+    if "methods" in file.attrs:
+        return dict(json.loads(file.attrs["methods"]))
+    from contactbench.scoring.details import drawn_scorers
+    from contactbench.scoring.traits import traits_of
+
+    return {each.name: (each.label, traits_of(each).shows) for each in drawn_scorers(None)}
 
 
 def _write_view(group: h5py.Group, view: View) -> None:
@@ -153,7 +165,7 @@ def _write_view(group: h5py.Group, view: View) -> None:
 
 
 def _member(group: h5py.Group, name: str) -> Any:
-    """HDF5 can point to other files, whose contents must not end up in a report."""
+    """A group's member, if it is in this very file: no other file's content may reach a report."""
     if not isinstance(group.get(name, getlink=True), h5py.HardLink):
         raise ValueError(f"{name} is missing, or is a link")
     member = group[name]
@@ -164,7 +176,8 @@ def _member(group: h5py.Group, name: str) -> Any:
     return member
 
 
-def _read_view(group: h5py.Group) -> View:
+def _read_view(group: h5py.Group, methods: Mapping[str, Any]) -> View:
+    """One stored pair. It raises ValueError or LookupError if the pair is malformed."""
     n_bins = int(group.attrs["n_bins"])
     if not 0 < n_bins <= views.DETAILED_BINS:
         raise ValueError(f"a map has {n_bins} bins")
@@ -172,10 +185,11 @@ def _read_view(group: h5py.Group) -> View:
         unpack(stored[:].astype("f4") * float(stored.attrs["scale"]), n_bins)
         for stored in (_member(group, "reference"), _member(group, "difference"))
     )
-    details = [
-        Detail(method, varied, float(score), _member(group, str(number))[:])
-        for number, (method, varied, score) in enumerate(json.loads(group.attrs["details"]))
-    ]
+    details = []
+    for number, (method, varied, score) in enumerate(json.loads(group.attrs["details"])):
+        label, shows = methods[method]
+        values = _member(group, str(number))[:]
+        details.append(Detail(method, label, shows, varied, float(score), values))
     if not all(detail.is_well_formed for detail in details):
         raise ValueError("a track or a list of calls is malformed")
     return View(reference, difference, tuple(details))
@@ -187,17 +201,14 @@ def _read(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel]) -> Kept:
         return {}
     try:
         with open_hdf5(folder.showcase) as file:
-            if file.attrs["version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{folder.showcase} has format version {file.attrs['version']}, and this "
-                    f"contactbench reads up to version {FORMAT_VERSION}; upgrade contactbench."
-                )
+            require_readable_version(folder.showcase, file.attrs["version"], FORMAT_VERSION)
             if file.attrs["made_from"] != _made_from(folder):
                 return {}
             if folder.maps.exists() and file.attrs.get("code_version") != _code_version():
                 return {}
+            methods = _read_methods(file)
             return {
-                key: (DetailLevel(group.attrs["depth"]), _read_view(group))
+                key: (DetailLevel(group.attrs["depth"]), _read_view(group, methods))
                 for group in map(partial(_member, file), file)
                 if (key := tuple(group.attrs[name] for name in ROW_KEY)) in wanted
             }

@@ -1,15 +1,18 @@
 """The files that follow from a run's scores. Each has one writer, rerun whenever scores change."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from contactbench.analysis.browser import tile_bedgraphs
 from contactbench.harness.analyze.showcase import write_showcase
-from contactbench.harness.compare import derived as comparison
+from contactbench.harness.compare.derived import write_null
+from contactbench.harness.compare.tracks import write_detail_tracks, write_score_tracks
 from contactbench.harness.running.workers import Workers
+from contactbench.harness.storage.bedgraphs import write_bedgraphs
 from contactbench.harness.storage.folder import RunFolder
-from contactbench.harness.variants.tile_tracks import write_tile_tracks
 
 
 def write_derived(
@@ -24,7 +27,9 @@ def write_derived(
     """
     source = run.record().get("provenance", {}).get("source")
     if source == "mutagenesis":
-        write_tile_tracks(run, table)
+        write_bedgraphs(run, "", partial(tile_bedgraphs, table))
     if source == "compare":
-        comparison.write_derived(run, table, score_other, workers)
+        write_score_tracks(run, table)
+        write_null(run, table, score_other)
+        write_detail_tracks(run, table, workers)
     write_showcase(run)

@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 def mean_squared_difference(x: Track, y: Track, n_single: int = 0) -> float:
-    """Over the positions that are NaN in neither."""
+    """The mean of (x - y)^2, over the positions that are NaN in neither."""
     x, y = _present(x, y, least=1)
     total = 2 * _squared_distance(x, y) - _squared_distance(x[:n_single], y[:n_single])
     return total / (2 * len(x) - n_single)
@@ -45,6 +45,7 @@ def _bounded(correlation: float) -> float:
 
 
 def _present(x: Track, y: Track, least: int) -> tuple[Track, Track]:
+    """Both tracks without the positions that either lacks; `Undefined` if under `least` remain."""
     x, y = frozen(x), frozen(y)
     if x.ndim != 1 or x.shape != y.shape:
         raise ValueError(f"tracks of shapes {x.shape} and {y.shape} cannot be compared")
@@ -58,10 +59,12 @@ def _present(x: Track, y: Track, least: int) -> tuple[Track, Track]:
 
 @shared
 def extent(values: Track) -> Track:
+    """The lowest and the highest value, both NaN if any value is."""
     return np.array([values.min(), values.max()])
 
 
 def is_constant(values: Track) -> bool:
+    """Whether the values differ by no more than rounding."""
     low, high = extent(values).tolist()
     return low == high or high - low < _ROUNDING * max(-low, high)
 
@@ -119,6 +122,7 @@ def ascending_order(values: Track) -> NDArray[np.uint64]:
 def _write_keys(
     bits: NDArray[np.uint64], position_bits: np.uint64, keys: NDArray[np.uint64]
 ) -> None:
+    """Fill `keys` with integers that sort as the floats do, and end in their own position."""
     sign = np.uint64(1 << 63)
     for k in range(len(bits)):
         key = ~bits[k] if bits[k] & sign else bits[k] | sign

@@ -17,6 +17,8 @@ Positions = NDArray[np.int64]
 
 
 class Boundaries(NamedTuple):
+    """A map's domain boundaries: their bins, and the prominence of each in log2 insulation."""
+
     bins: Positions
     prominences: Track
 
@@ -112,6 +114,7 @@ def call_loops(
 def _mark_loops(
     ratios: Map, areas: NDArray[np.bool_], thresholds: Track, is_loop: NDArray[np.bool_]
 ) -> None:
+    """Set `is_loop` at each pixel that is the highest of its window and `_stands_out`."""
     n, w = len(ratios), areas.shape[1] // 2
     is_peak = np.zeros(n, np.bool_)
     for i in range(w, n - 3 * w - 1):
@@ -127,7 +130,8 @@ def _mark_loops(
                 continue
             window = ratios[i - w : i + w + 1, first + k - w : first + k + w + 1]
             # Along a flat stretch only the window's last column is new.
-            is_highest, is_flat = _survey(window, row[k + 1], 2 * w if last_flat == k - 1 else 0)
+            first_new = 2 * w if last_flat == k - 1 else 0
+            is_highest, is_flat = _is_highest_and_flat(window, row[k + 1], first_new)
             if is_flat:
                 last_flat = k
             if is_highest and not (is_flat and thresholds[0] >= 1):  # flat: every ratio is 1
@@ -135,7 +139,7 @@ def _mark_loops(
 
 
 @kernel
-def _survey(window: Map, value: float, first_column: int) -> tuple[bool, bool]:
+def _is_highest_and_flat(window: Map, value: float, first_column: int) -> tuple[bool, bool]:
     """Whether no pixel exceeds the value, and whether all equal it."""
     is_flat = True
     for j in range(first_column, len(window)):
@@ -148,6 +152,7 @@ def _survey(window: Map, value: float, first_column: int) -> tuple[bool, bool]:
 
 @kernel
 def _stands_out(window: Map, areas: NDArray[np.bool_], thresholds: Track) -> bool:
+    """Whether the mean of the first area exceeds each other area's by its threshold, a ratio."""
     centre = 0.0
     for area in range(len(areas)):
         total, count = 0.0, 0
@@ -165,20 +170,27 @@ def _stands_out(window: Map, areas: NDArray[np.bool_], thresholds: Track) -> boo
 def compare_boundaries(
     reference: Map, perturbed: Map, radius_bins: int = 5, **calling: Any
 ) -> Changes:
-    """Partners lie less than `radius_bins` apart. Also takes `call_boundaries`' parameters."""
+    """The domain boundaries that two maps share, gain and lose.
+
+    Partners lie less than `radius_bins` apart. Other keywords go to `call_boundaries`.
+    """
     reach = require_bins("radius_bins", radius_bins) - 1
     before, after = (call_boundaries(m, **calling).bins for m in given_pair(reference, perturbed))
     return _changes(before, after, reach)
 
 
 def compare_loops(reference: Map, perturbed: Map, radius_bins: int = 5, **calling: Any) -> Changes:
-    """Partners differ by at most `radius_bins` each way. Also takes `call_loops`' parameters."""
+    """The loops that two maps share, gain and lose.
+
+    Partners differ by at most `radius_bins` each way. Other keywords go to `call_loops`.
+    """
     reach = require_bins("radius_bins", radius_bins, least=0)
     before, after = (call_loops(m, **calling) for m in given_pair(reference, perturbed))
     return _changes(before, after, reach)
 
 
 def _changes(reference: Positions, perturbed: Positions, reach: int) -> Changes:
+    """Match two maps' features: partners are at most `reach` bins apart on every axis."""
     before, after = (np.array(p if p.ndim == 2 else p[:, None]) for p in (reference, perturbed))
     kept, old = np.zeros(len(before), bool), np.zeros(len(after), bool)
     _mark_partners(before, after, min(reach, MAX_BINS), kept, old)
@@ -189,7 +201,10 @@ def _changes(reference: Positions, perturbed: Positions, reach: int) -> Changes:
 def _mark_partners(
     before: Positions, after: Positions, reach: int, kept: NDArray[np.bool_], old: NDArray[np.bool_]
 ) -> None:
-    """Both lists are sorted by their first coordinate, so only a moving stretch is searched."""
+    """Set `kept` for each of `before` that has a partner, and `old` for each of `after`.
+
+    Both lists are sorted by their first coordinate, so only a moving stretch is searched.
+    """
     start = 0
     for a in range(len(after)):
         while start < len(before) and before[start, 0] < after[a, 0] - reach:

@@ -50,6 +50,7 @@ def mean_ssim(x: Map, y: Map, width: int, data_range: float, centre: float) -> f
 
 @summing_kernel
 def _add_row(x: Track, y: Track, centre: float, sign: float, columns: Map, first: int) -> None:
+    """Add a row's u, d, u^2 and d^2 to the column sums from `first` on; a sign of -1 removes it."""
     for offset in range(len(x) - first):
         j = np.uint64(first + offset)
         u, d = x[j] + y[j] - 2 * centre, x[j] - y[j]
@@ -61,6 +62,7 @@ def _add_row(x: Track, y: Track, centre: float, sign: float, columns: Map, first
 
 @summing_kernel
 def _window_sums(values: Track, width: int, sums: Track) -> None:
+    """Fill `sums` with the sum of each run of `width` values."""
     if width == NEIGHBOURHOOD_BINS:  # the usual width, as a constant, unrolls into vector adds
         for k in range(len(sums)):
             total = 0.0
@@ -117,6 +119,7 @@ def signal_to_noise(x: Map, y: Map) -> float:
 def _column_moments(
     rows: Map, weights: Track, middle: int, first: int, height: float, means: Track, spreads: Track
 ) -> None:
+    """Fill in each column's mean and sum of squared deviations, over the rows of weight 1."""
     for offset in range(len(means) - first):
         j = np.uint64(first + offset)
         centre, shift, spread = rows[np.uint64(middle), j], 0.0, 0.0
@@ -130,6 +133,7 @@ def _column_moments(
 
 @summing_kernel
 def _row_ratios(means: Track, spreads: Track, inside: Track, height: float, ratios: Track) -> None:
+    """Fill in |mean| / variance of each neighbourhood along a row, from its columns' moments."""
     for j in range(len(ratios)):
         centre, width, shift, within, between = means[j + _REACH], 0.0, 0.0, 0.0, 0.0
         for c in range(NEIGHBOURHOOD_BINS):

@@ -22,11 +22,13 @@ class Diagonals(NamedTuple):
 
     @property
     def n_single(self) -> int:
+        """How many of the values are on the main diagonal."""
         return int(self.starts[1])
 
 
 @shared
 def diagonals(contacts: Map) -> Diagonals:
+    """A map's present pixels, diagonal by diagonal."""
     values, starts = np.empty(packed_size(len(contacts))), np.zeros(len(contacts) + 1, np.int64)
     _gather_diagonals(contacts, values, starts)
     return Diagonals(values[: starts[-1]], starts)
@@ -45,6 +47,7 @@ def _gather_diagonals(contacts: Map, values: Track, starts: NDArray[np.int64]) -
 
 @shared
 def zero_filled(contacts: Map) -> Map:
+    """The map with 0 where it is missing."""
     filled = np.empty(contacts.shape)
     _fill(contacts.ravel(), 0.0, contacts.ravel(), filled.ravel())
     return filled
@@ -75,6 +78,7 @@ def chess_window(contacts: Map) -> Map:
 
 @kernel
 def _fill(values: Map, fill: float, contacts: Map, filled: Map) -> None:
+    """Copy `values` to `filled`, with `fill` wherever `contacts` is missing."""
     for k in range(len(values)):
         filled[k] = fill if np.isnan(contacts[k]) else values[k]
 
@@ -102,6 +106,7 @@ def resized(contacts: Map, n_bins: int | None) -> Map:
 def _interpolate(
     contacts: Map, before: NDArray[np.uint64], after: NDArray[np.uint64], share: Track, result: Map
 ) -> None:
+    """Fill `result`, whose bin k lies `share[k]` of the way from bin `before[k]` to `after[k]`."""
     row = np.empty(len(contacts))
     for i in range(len(result)):
         above, below = contacts[before[i]], contacts[after[i]]

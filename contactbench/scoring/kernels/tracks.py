@@ -1,5 +1,7 @@
 """Tracks: one-dimensional summaries of a map, NaN where they have no value."""
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -27,6 +29,7 @@ def insulation_track(contacts: Map, window_bins: int = 10) -> Track:
 
 @kernel
 def _square_means(contacts: Map, ratios: Map, w: int, means: Track) -> None:
+    """Fill `means` with the mean of `ratios` over the present pixels of each bin's w x w square."""
     for i in range(w + 1, len(contacts) - w):
         total, count = 0.0, 0
         for row in range(i - w - 1, i - 1):
@@ -71,6 +74,7 @@ def dixon_track(contacts: Map, window_bins: int = 20) -> Track:
 
 
 def _imbalance(before: Track, after: Track) -> Track:
+    """The chi-squared statistic of two sums against their mean, negative if `before` is larger."""
     with np.errstate(all="ignore"):
         expected = (before + after) / 2
         squares = (before - expected) ** 2 + (after - expected) ** 2
@@ -123,6 +127,19 @@ def triangle_track(contacts: Map, resize_bins: int | None = None) -> Track:
     means = np.empty(packed_size(max(len(contacts), 2), _SHORTEST_TRIANGLE_BINS))
     _triangle_means(contacts, means)
     return means
+
+
+def centred_triangles(means: Track) -> Track:
+    """From a `triangle_track`, the spans an eighth of the map wide, each at its centre bin."""
+    shortest = _SHORTEST_TRIANGLE_BINS
+    longest_row = (math.isqrt(8 * len(means) + 1) - 1) // 2  # the rows hold 1 + 2 + ... values
+    n_bins = longest_row + shortest
+    width = max(shortest, n_bins // 8)
+    firsts = np.arange(n_bins - width)
+    row_starts = firsts * longest_row - firsts * (firsts - 1) // 2
+    centred = np.full(n_bins, np.nan)
+    centred[firsts + width // 2] = means[row_starts + width - shortest]
+    return centred
 
 
 @kernel

@@ -15,13 +15,15 @@ from contactbench.scoring.kernels.comparison import (
 from contactbench.scoring.kernels.compiled import kernel, summing_kernel
 from contactbench.scoring.kernels.neighbourhoods import mean_ssim
 from contactbench.scoring.kernels.pixels import diagonals, zero_filled
+from contactbench.scoring.traits import Traits
 
-FAMILY = "basic"
+FAMILY, ORDER = "basic", 10
 
 _FLAT_DIAGONAL_RANGE = 1e-12
 
 
 def _packed(reference: Map, perturbed: Map) -> tuple[Track, Track, int]:
+    """Both maps' upper triangles, and how many of their values lie on the main diagonal."""
     x, y = diagonals(reference), diagonals(perturbed)
     return x.values, y.values, x.n_single
 
@@ -45,6 +47,7 @@ def pearson(reference: Map, perturbed: Map) -> float:
 
 
 @scorer(similarity=True, family=FAMILY)
+@Traits(settings={"2023": {"data_range": 2}})
 def ssim(
     reference: Map, perturbed: Map, window_bins: int = 7, data_range: float | None = None
 ) -> float:
@@ -80,9 +83,10 @@ def scc(reference: Map, perturbed: Map) -> float:
 
 @summing_kernel
 def _stratified_correlation(x: Track, y: Track, starts: NDArray[np.int64]) -> float | None:
-    """A diagonal's m pixels that are not 0 in both maps weigh m + 1.
+    """The weighted mean of r along the diagonals, or None if none varies in both maps.
 
-    A diagonal that is flat in one map has r = 0, and one that is flat in both is left out.
+    A diagonal's m pixels that are not 0 in both maps weigh m + 1. A diagonal that is flat in one
+    map has r = 0, and one that is flat in both is left out.
     """
     total, weights, any_varies = 0.0, 0.0, False
     for d in range(1, len(starts) - 1):
@@ -100,13 +104,14 @@ def _stratified_correlation(x: Track, y: Track, starts: NDArray[np.int64]) -> fl
             da, db = (a[k] - mean_a) * used, (b[k] - mean_b) * used
             aa, bb, ab = aa + da * da, bb + db * db, ab + da * db
         if a_varies and b_varies:
-            total += (m + 1) * (1.0 if aa == ab == bb else ab / np.sqrt(aa * bb))
+            total += (m + 1) * (1.0 if aa == ab and ab == bb else ab / np.sqrt(aa * bb))
             any_varies = True
     return min(1.0, total / weights) if any_varies else None
 
 
 @kernel
 def _varies(values: Track, others: Track) -> bool:
+    """Whether `values` vary, over the positions that are not 0 in both arrays."""
     low, high = np.inf, -np.inf
     for k in range(len(values)):
         if values[k] != 0 or others[k] != 0:

@@ -1,16 +1,26 @@
 """The feature-informed scores: how many of the called boundaries or loops two maps share."""
 
+from itertools import product
+
 import numpy as np
 
 from contactbench.maps import Map
 from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.kernels.features import Changes, compare_boundaries, compare_loops
 from contactbench.scoring.kernels.tracks import insulation_track
+from contactbench.scoring.traits import Traits
 
-FAMILY = "feature-informed"
+FAMILY, ORDER = "feature-informed", 30
 
 
-@scorer(similarity=True, family=FAMILY)
+@scorer(
+    similarity=True,
+    family=FAMILY,
+    label="loops",
+    calls=compare_loops,
+    sweep=[{"window_bins": w, "peak_bins": p} for w, p in product((5, 7, 10), (1, 2, 3))],
+)
+@Traits(shows="loops", figure_order=2)
 def loops(
     reference: Map,
     perturbed: Map,
@@ -38,7 +48,14 @@ def loops(
     return _overlap(changes, any(not np.isnan(row).all() for row in testable))
 
 
-@scorer(similarity=True, family=FAMILY)
+@scorer(
+    similarity=True,
+    family=FAMILY,
+    label="boundaries",
+    calls=compare_boundaries,
+    sweep=[{"window_bins": w, "threshold": t} for w, t in product((3, 5, 10), (0.1, 0.2, 0.4))],
+)
+@Traits(shows="boundaries", file_stem="boundaries", figure_order=1)
 def tads(
     reference: Map,
     perturbed: Map,
@@ -55,6 +72,7 @@ def tads(
 
 
 def _overlap(changes: Changes, tested: bool) -> float:
+    """The share of features in common. `tested` says whether any position could have had one."""
     most = max(len(changes.reference), len(changes.perturbed))
     if not most and not tested:
         raise Undefined("no position to test: the map is too small, or too much of it is missing")

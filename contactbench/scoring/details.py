@@ -1,0 +1,76 @@
+"""What the built-in scorers see in a pair: their tracks and calls, to draw and to export."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contactbench.maps import MAX_BINS, Map
+from contactbench.scoring.catalogue import built_in_scorers
+from contactbench.scoring.contract import Scorer
+from contactbench.scoring.traits import traits_of
+
+
+def drawn_scorers(settings: str | int | None) -> list[Scorer]:
+    """The built-in scorers that have a label for their track or calls, in the figures' order."""
+    scorers = built_in_scorers(settings).values()
+    labelled = [scorer for scorer in scorers if scorer.label and (scorer.on or scorer.calls)]
+    return sorted(labelled, key=lambda scorer: (bool(scorer.calls), traits_of(scorer).figure_order))
+
+
+def exported_scorers(settings: str | int | None) -> dict[str, Scorer]:
+    """The drawn scorers whose track or calls lie along the genome, by the stem of their files."""
+    exported = {}
+    for scorer in drawn_scorers(settings):
+        traits = traits_of(scorer)
+        if traits.shows != "track by distance" and traits.per_bin is None:
+            exported[traits.file_stem or scorer.name] = scorer
+    return exported
+
+
+def sweeps(scorers: Sequence[Scorer]) -> Iterator[tuple[Scorer, dict[str, Any]]]:
+    """Each scorer with each set of parameters in its sweep. Those with calls come first."""
+    for scorer in sorted(scorers, key=lambda scorer: not scorer.calls):
+        for varied in scorer.sweep:
+            yield scorer, dict(varied)
+
+
+def detail_values(scorer: Scorer, reference: Map, perturbed: Map) -> NDArray[Any]:
+    """What a drawn scorer compares in a frozen pair. It may raise `Undefined`.
+
+    That is the two maps' tracks, of shape (2, length), or their calls, of shape (n, 4). A call's
+    row holds its map (0 for the reference, 1 for the perturbed), its row and column in bins, and 1
+    if the other map lacks it.
+    """
+    if scorer.calls:
+        calls = scorer.calls(reference, perturbed, **_parameters_for(scorer.calls, scorer))
+        before = _call_rows(0, calls.reference, calls.lost)
+        return np.concatenate([before, _call_rows(1, calls.perturbed, calls.gained)])
+    assert scorer.on is not None
+    traits, parameters = traits_of(scorer), _parameters_for(scorer.on, scorer)
+    before, after = (scorer.on(each, **parameters) for each in (reference, perturbed))
+    if traits.arbitrary_sign and np.nansum(before * after) < 0:
+        after = -after
+    if traits.per_bin:
+        before, after = traits.per_bin(before), traits.per_bin(after)
+    return np.array([before, after], np.float64)
+
+
+def _parameters_for(function: Callable[..., Any], scorer: Scorer) -> dict[str, Any]:
+    """Those of a scorer's parameters that its track or its caller takes."""
+    taken = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
+        return scorer.parameters
+    return {name: value for name, value in scorer.parameters.items() if name in taken}
+
+
+def _call_rows(map_number: int, calls: NDArray[Any], unmatched: NDArray[Any]) -> NDArray[np.int32]:
+    """One map's calls, given as bins or as (row, column), in the form of `detail_values`."""
+    if calls.ndim == 1:  # a boundary is a pixel on the diagonal
+        calls, unmatched = np.column_stack([calls, calls]), np.column_stack([unmatched, unmatched])
+    shape = (MAX_BINS, MAX_BINS)
+    pixels, unmatched_pixels = (np.ravel_multi_index(each.T, shape) for each in (calls, unmatched))
+    columns = [np.full(len(calls), map_number), calls, np.isin(pixels, unmatched_pixels)]
+    return np.column_stack(columns).astype(np.int32)
