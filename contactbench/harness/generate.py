@@ -1,34 +1,51 @@
 """The generate stage: from a genome to perturbations.tsv."""
 
-from os import PathLike
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import pandas as pd
 
 from contactbench.errors import InputError
 from contactbench.harness.predict.predictor import find_geometry
+from contactbench.harness.running.console import say
 from contactbench.harness.running.genomes import blacklist_file, find_design, find_genome
-from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.setting_groups import PresetOptions, Settings
+from contactbench.harness.running.settings import for_record, resolve
 from contactbench.harness.storage.files import checksum, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.perturbations.edits import read_edits
 from contactbench.perturbations.screen import draw_screen
 
 
-def generate(out: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Draw a screen's edits into OUT/perturbations.tsv, and return them.
+@dataclass(frozen=True)
+class GenerateOptions(PresetOptions, Settings):
+    out: Annotated[Location, Option("The run folder.")]
 
-    `options` are `preset`, `config` and the names of `Settings`.
+
+def _say_where(options: GenerateOptions, edits: pd.DataFrame) -> None:
+    table = RunFolder(options.out).perturbations
+    say(f"{len(edits):,} edits are in {table}; `predict` makes their maps.")
+
+
+@command(GenerateOptions, then=_say_where)
+def generate(options: GenerateOptions) -> pd.DataFrame:
+    """Draw a screen's perturbations, and record the settings for the later stages.
+
+    Returns the edits, which are also in OUT/perturbations.tsv.
     """
-    folder = RunFolder(out)
+    folder = RunFolder(options.out)
     with folder.lock():
-        settings = resolve(options, folder, default="quick")
+        settings = resolve(options.given, folder, default="quick")
         return generate_into(folder, settings, find_geometry(settings).window_bp)
 
 
 def generate_into(folder: RunFolder, settings: Settings, window_bp: int) -> pd.DataFrame:
-    """A table that this stage wrote earlier is kept, with whatever its user has changed in it."""
+    """Draw the screen into a locked folder, and return its edits.
+
+    A table that this stage wrote earlier is kept, with whatever its user has changed in it.
+    """
     genome = find_genome(settings)
     blacklist = blacklist_file(settings)
     identity = {
@@ -52,6 +69,6 @@ def generate_into(folder: RunFolder, settings: Settings, window_bp: int) -> pd.D
     if not folder.perturbations.exists():
         design = find_design(settings, genome.open(), window_bp)
         screen = draw_screen(design, settings.kinds, settings.per_kind, settings.seed)
-        folder.claim(identity, settings=settings.for_record())
+        folder.claim(identity, settings=for_record(settings))
         write_table(folder.perturbations, screen)
     return read_edits(folder.perturbations)

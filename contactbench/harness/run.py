@@ -1,8 +1,8 @@
 """Every stage in turn, from a genome to the report."""
 
 import time
-from os import PathLike
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
 
 import pandas as pd
 
@@ -11,36 +11,51 @@ from contactbench.harness.generate import generate_into
 from contactbench.harness.predict.command import predict_screen
 from contactbench.harness.predict.predictor import find_predictor
 from contactbench.harness.running.console import say
-from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.setting_groups import (
+    PresetOptions,
+    Settings,
+)
+from contactbench.harness.running.settings import resolve
 from contactbench.harness.score.command import check_scorers, score
 from contactbench.harness.storage.folder import RunFolder
 
 
-def run(out: str | PathLike[str], *, evaluate: bool = True, **options: Any) -> pd.DataFrame:
-    """Run the whole benchmark into a folder, or resume it, and return its scores.
+@dataclass(frozen=True)
+class RunOptions(PresetOptions, Settings):
+    out: Annotated[Location, Option("The run folder.", flag="--out")]
+    _: KW_ONLY
+    evaluate: Annotated[
+        bool, Option("Also test the scorers on distortions and on tasks with known answers.")
+    ] = True
 
-    `options` are `preset`, `config` and the names of `Settings`. `evaluate=False` leaves out
-    the distortions, the tasks with known answers and the scorecard.
+
+@command(RunOptions)
+def run(options: RunOptions) -> pd.DataFrame:
+    """Run the whole benchmark, from a genome to the report. The same command resumes it.
+
+    Returns the scores.
     """
     began = time.monotonic()
-    folder = RunFolder(out)
+    folder = RunFolder(options.out)
     with folder.lock():
-        settings = resolve(options, folder, default="quick")
-        check_scorers(settings.scorer, settings.score_settings)
+        settings = resolve(options.given, folder, default="quick")
+        check_scorers(settings.scorers, settings.score_settings)
         predictor = find_predictor(settings)
         edits = generate_into(folder, settings, predictor.geometry.window_bp)
         predict_screen(folder, edits, folder.perturbations, settings, predictor)
         scores = score_run(folder, settings)
-        if evaluate:
+        if options.evaluate:
             evaluate_run(folder, settings, predictor)
         finish(folder, scores, settings, began)
     return scores
 
 
 def score_run(folder: RunFolder, settings: Settings) -> pd.DataFrame:
+    """Score a run's maps with the scorers of its settings."""
     return score(
         folder,
-        scorers=settings.scorer,
+        scorers=settings.scorers,
         score_settings=settings.score_settings,
         workers=settings.pool,
     )

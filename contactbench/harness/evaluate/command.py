@@ -14,7 +14,8 @@ from contactbench.harness.predict.predictor import Predictor, find_predictor
 from contactbench.harness.running.console import say
 from contactbench.harness.running.genomes import blacklist_file
 from contactbench.harness.running.options import Location, Option, command
-from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.running.setting_groups import Settings
+from contactbench.harness.running.settings import resolve
 from contactbench.harness.running.shared_options import Report, Scorers, WorkerOptions
 from contactbench.harness.score.command import choose_scorers, score
 from contactbench.harness.storage.files import checksum
@@ -100,7 +101,7 @@ def evaluate_run(run: RunFolder, settings: Settings, predictor: Predictor) -> No
         say(f"No scorecard: {_too_small(predictor)}.")
     elif not tasks.has_maps:  # otherwise the score stage has scored them
         _predict(tasks, settings, predictor, _identity(tasks, None))
-        score_tasks(run, choose_scorers(read_manifest(run), settings.scorer, None), settings.pool)
+        score_tasks(run, choose_scorers(read_manifest(run), settings.scorers, None), settings.pool)
 
 
 def _too_small(predictor: Predictor) -> str:

@@ -10,7 +10,7 @@ from contactbench.harness.evaluate.folder import FORMAT_VERSION, EvaluationFolde
 from contactbench.harness.predict.edit_maps import make_maps
 from contactbench.harness.predict.predictor import Predictor
 from contactbench.harness.running.genomes import find_design
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import atomic, write_json, write_table
 from contactbench.harness.storage.store import StoreLayout

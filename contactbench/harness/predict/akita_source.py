@@ -14,7 +14,7 @@ from contactbench.cache import cache_folder
 from contactbench.errors import InputError
 from contactbench.harness.running import downloads
 from contactbench.harness.running.console import say
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.files import checksum, code_version, digest, read_json, write_json
 from contactbench.models.akita.model import Akita

@@ -1,9 +1,9 @@
 """The predict stage: from a table of edits to a run folder's maps.h5."""
 
 from collections.abc import Mapping
-from os import PathLike
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 
@@ -11,7 +11,17 @@ from contactbench.errors import InputError
 from contactbench.harness.predict.akita_source import AkitaSource, mention_unused_gpu
 from contactbench.harness.predict.edit_maps import ADDED_COLUMNS, continuing, lay_out, make_maps
 from contactbench.harness.predict.predictor import Predictor, find_predictor
-from contactbench.harness.running.settings import Settings, as_generated, resolve
+from contactbench.harness.running.console import say
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.setting_groups import (
+    BlacklistOptions,
+    PresetOptions,
+    ScreenOptions,
+    Settings,
+    without_flags,
+)
+from contactbench.harness.running.settings import as_generated, for_record, resolve
+from contactbench.harness.running.shared_options import ScorerOptions
 from contactbench.harness.score.batches import scoring_ahead
 from contactbench.harness.score.command import check_scorers, choose_scorers
 from contactbench.harness.storage import ownership
@@ -21,22 +31,46 @@ from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits, read_edits
 
 
-def predict(
-    edits: str | PathLike[str] | pd.DataFrame, out: str | PathLike[str], **options: Any
-) -> Path:
-    """Predict the map pairs of a table of edits into OUT/maps.h5, and return that path.
+@dataclass(frozen=True)
+class PredictOptions(PresetOptions, Settings):
+    edits: Annotated[
+        Location | pd.DataFrame,
+        Option(
+            "A table with id, kind, chrom, window_start, position, deleted_length and inserted, "
+            "or a run folder that holds one as perturbations.tsv."
+        ),
+    ]
+    out: Annotated[
+        Location | None,
+        Option("The run folder to write; not needed if EDITS is one.", flag="--out"),
+    ] = None
 
-    `edits` is a table, its file or its run folder. With no genome among the `options`, the
-    settings are those of OUT, or else of the run folder that holds the file.
+
+def _say_where(options: PredictOptions, maps: Path) -> None:
+    say(f"The maps are in {maps}; `score` compares them.")
+
+
+@without_flags(ScreenOptions, BlacklistOptions, ScorerOptions)
+@command(PredictOptions, then=_say_where)
+def predict(options: PredictOptions) -> Path:
+    """Predict the map pairs of a table of edits. The same command resumes it.
+
+    Returns the path of OUT/maps.h5. With no genome among the options, the settings are those of
+    OUT, or else of the run folder that holds the table.
     """
-    folder = RunFolder(out)
+    edits, out = options.edits, options.out
     if isinstance(edits, pd.DataFrame):
         source, table, earlier = "the table of edits", as_edits(edits), []
     else:
         path = RunFolder(edits).perturbations if Path(edits).is_dir() else Path(edits)
         source, table, earlier = str(path), read_edits(path), [RunFolder(path.parent)]
+    if out is None:
+        if isinstance(edits, pd.DataFrame) or not Path(edits).is_dir():
+            raise InputError(f"{source} is not a run folder; say where its maps go with --out.")
+        out = edits
+    folder = RunFolder(out)
     with folder.lock():
-        settings = as_generated(resolve(options, folder, *earlier), folder)
+        settings = as_generated(resolve(options.given, folder, *earlier), folder)
         predict_screen(folder, table, source, settings, find_predictor(settings))
     return folder.maps
 
@@ -44,6 +78,7 @@ def predict(
 def predict_screen(
     folder: RunFolder, edits: pd.DataFrame, source: object, settings: Settings, predictor: Predictor
 ) -> None:
+    """Check a table of edits, which errors call `source`, and predict it into the locked folder."""
     if edits.empty:
         raise InputError(f"{source} has no rows; give at least one edit.")
     if taken := [name for name in ADDED_COLUMNS if name in edits]:
@@ -61,7 +96,7 @@ def predict_into(
     identity: Mapping[str, Any],
 ) -> None:
     """Claim the locked folder for these checked edits, record the run, and make its maps."""
-    check_scorers(settings.scorer, settings.score_settings, labels=[*edits, *ADDED_COLUMNS])
+    check_scorers(settings.scorers, settings.score_settings, labels=[*edits, *ADDED_COLUMNS])
     frames = predictor.frames(settings.frame)
     made_by = {"source": identity["command"], "seed": settings.seed}
     layout, windows = lay_out(edits, predictor, frames, made_by)
@@ -77,7 +112,7 @@ def predict_into(
     ownership.reserve(folder, new_files)
     folder.claim(
         settled | {"table_of_edits": layout.table_digest},
-        settings=settings.for_record(),
+        settings=for_record(settings),
         provenance=layout.provenance,
         model_state=model_state,
     )

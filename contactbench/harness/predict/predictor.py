@@ -8,7 +8,7 @@ from contactbench.errors import InputError
 from contactbench.harness.predict.akita_source import AkitaSource, find_akita
 from contactbench.harness.predict.own_model import OwnModel, load_unchecked
 from contactbench.harness.running.genomes import GenomeSource, find_genome
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.maps import Geometry

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from contactbench.cache import cache_folder
 from contactbench.errors import DownloadError, InputError
 from contactbench.harness.running.console import say, without_password
-from contactbench.harness.storage.files import atomic, cache_folder, checksum, read_json, write_json
+from contactbench.harness.storage.files import atomic, checksum, read_json, write_json
 from contactbench.regions import match_chromosomes
 
 _UCSC = (

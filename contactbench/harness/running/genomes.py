@@ -10,13 +10,13 @@ from types import ModuleType
 import pandas as pd
 
 from contactbench import perturbations
+from contactbench.cache import cache_folder
 from contactbench.errors import InputError
 from contactbench.harness.running import downloads
 from contactbench.harness.running.console import progress, say
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.storage.files import (
     atomic,
-    cache_folder,
     checksum,
     code_version,
     digest,

@@ -15,7 +15,7 @@ from contactbench.harness.predict.edit_maps import continuing, lay_out, predict_
 from contactbench.harness.predict.own_model import OwnModel
 from contactbench.harness.predict.predictor import Predictor
 from contactbench.harness.running.genomes import blacklist_file, find_eligibility
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.batches import fill_store

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from os import PathLike
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import pandas as pd
 
@@ -14,7 +13,18 @@ from contactbench.harness.predict.command import predict_into
 from contactbench.harness.predict.predictor import Predictor, find_predictor
 from contactbench.harness.run import finish, score_run
 from contactbench.harness.running.console import say
-from contactbench.harness.running.settings import Settings, resolve
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.setting_groups import (
+    BlacklistOptions,
+    MachineOptions,
+    ModelOptions,
+    PresetOptions,
+    ScreenOptions,
+    Settings,
+    without_flags,
+)
+from contactbench.harness.running.settings import resolve
+from contactbench.harness.running.shared_options import Report, ScorerOptions
 from contactbench.harness.score.command import check_scorers
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import require_space, write_table
@@ -28,91 +38,134 @@ from contactbench.perturbations.variants.placing import variant_edits
 from contactbench.perturbations.variants.tiling import tile_region
 from contactbench.text.lines import read_lines
 
-_MOST_BACKGROUND = 100_000
+
+@dataclass(frozen=True, kw_only=True)
+class OwnEditOptions(
+    PresetOptions, ModelOptions, BlacklistOptions, ScreenOptions, ScorerOptions, MachineOptions
+):
+    """What `variants` and `mutagenesis` share. Their frame is always the reference's."""
+
+    report: Report = True
+    reverse_complement: Annotated[
+        bool, Option("Average each map with that of the other strand.")
+    ] = False
+    shifts: Annotated[
+        Sequence[int],
+        Option(
+            "Also average over the window moved by these many bp, as in --shifts -1 1.", many=True
+        ),
+    ] = ()
 
 
-def score_variants(
-    file: str | PathLike[str],
-    out: str | PathLike[str],
-    *,
-    background: int = 100,
-    reverse_complement: bool = False,
-    shifts: Sequence[int] = (),
-    dry_run: bool = False,
-    report: bool = True,
-    **options: Any,
-) -> pd.DataFrame:
-    """Score each variant of a file alone, into a run folder, and return the scores.
+@dataclass(frozen=True)
+class VariantOptions(OwnEditOptions):
+    file: Annotated[
+        Location,
+        Option(
+            "A .vcf, .vcf.gz or .bcf, a table with CHROM, POS, REF and ALT, or a .bed of regions, "
+            "which are deleted unless it gives their types."
+        ),
+    ]
+    out: Annotated[Location, Option("The run folder.", flag="--out")]
+    _: KW_ONLY
+    background: Annotated[
+        int,
+        Option(
+            "Random edits of each type and length, for the percentiles; 0 for none.",
+            limits=(0, 100_000),
+        ),
+    ] = 100
+    dry_run: Annotated[
+        bool, Option("Only check the variants, and state the cost in time and disk.")
+    ] = False
 
-    The parameters are the options of `contactbench variants`. A `dry_run` checks the file, states
-    the cost and returns the table of edits. `report=False` stops after the scores.
+
+@dataclass(frozen=True)
+class MutagenesisOptions(OwnEditOptions):
+    region: Annotated[
+        str, Option("chrom:start-end, 0-based and half-open, no longer than one map.")
+    ]
+    out: Annotated[Location, Option("The run folder.", flag="--out")]
+    _: KW_ONLY
+    edit: Annotated[
+        str,
+        Option(
+            "deletion removes each tile, and shuffle shuffles its bases in place.",
+            choices=("deletion", "shuffle"),
+        ),
+    ] = "deletion"
+    tile: Annotated[int, Option("The length of a tile in bp.")] = 200
+    step: Annotated[
+        int | None, Option("The bp from one tile's start to the next. Default: the tile's length.")
+    ] = None
+
+
+@without_flags(ScreenOptions)
+@command(VariantOptions)
+def score_variants(options: VariantOptions) -> pd.DataFrame:
+    """Score each variant alone, in a window centred on it. The same command resumes it.
+
+    Returns the scores or, for a `dry_run`, the table of edits.
     """
-    began, folder = time.monotonic(), RunFolder(out)
-    if not 0 <= background <= _MOST_BACKGROUND:
-        raise InputError(f"--background is {background}; give 0 to {_MOST_BACKGROUND:,} edits.")
+    began, folder = time.monotonic(), RunFolder(options.out)
+    file, dry_run = options.file, options.dry_run
     with folder.lock():
-        settings, predictor = _prepare(folder, options, shifts, reverse_complement)
+        settings, predictor = _prepare(folder, options)
         genome, geometry = predictor.genome.open(), predictor.geometry
         variants = read_variants(Path(file))
         edits = variant_edits(variants, genome, geometry.window_bp, geometry.crop_bp, say)
         usable = _usable(folder, edits, genome, "variants", dry_run, [file])
         if n_far := (usable["caveat"] != "").sum():
             say(f"{n_far:,} of those lie far from their map's centre; see the column `caveat`.")
-        like = Background(usable, background, settings, predictor) if background else None
+        background = None
+        if options.background:
+            background = Background(usable, options.background, settings, predictor)
         if not folder.record_file.exists() or dry_run:
-            _state_cost(folder, usable, predictor, len(like.uncached()) if like else 0, dry_run)
+            n_further = len(background.uncached()) if background else 0
+            _state_cost(folder, usable, predictor, n_further, dry_run)
         if dry_run:
             return edits
         _require_same_checks(folder)
-        identity = {"command": "variants"} | (like.identity if like else {"background": 0})
-        predict_into(folder, edits, settings, predictor, identity)
-        if like:
-            like.save(folder.background)
+        identity = background.identity if background else {"background": 0}
+        predict_into(folder, edits, settings, predictor, {"command": "variants"} | identity)
+        if background:
+            background.save(folder.background)
         scores = score_run(folder, settings)
-        if report:
+        if options.report:
             finish(folder, scores, settings, began)
     return scores
 
 
-def mutagenesis(
-    region: str,
-    out: str | PathLike[str],
-    *,
-    edit: str = "deletion",
-    tile: int = 200,
-    step: int | None = None,
-    reverse_complement: bool = False,
-    shifts: Sequence[int] = (),
-    report: bool = True,
-    **options: Any,
-) -> pd.DataFrame:
-    """Tile a region with edits, into a run folder, and return their scores.
+@without_flags(ScreenOptions, BlacklistOptions)
+@command(MutagenesisOptions)
+def mutagenesis(options: MutagenesisOptions) -> pd.DataFrame:
+    """Tile a region with edits, and get each score as a bedGraph track and a figure.
 
-    The parameters are the options of `contactbench mutagenesis`. `report=False` stops after
-    the scores and their tracks.
+    Returns the scores.
     """
-    began, folder = time.monotonic(), RunFolder(out)
+    began, folder = time.monotonic(), RunFolder(options.out)
+    region, edit = options.region, options.edit
     with folder.lock():
-        settings, predictor = _prepare(folder, options, shifts, reverse_complement)
-        sizes = tile, tile if step is None else step
+        settings, predictor = _prepare(folder, options)
+        step_bp = options.tile if options.step is None else options.step
+        sizes = (options.tile, step_bp)
         genome, geometry = predictor.genome.open(), predictor.geometry
         edits = tile_region(genome, region, geometry, edit, *sizes, settings.seed)
         _usable(folder, edits, genome, "tiles", dry_run=False)
         identity = {"command": "mutagenesis", "region": region, "edit": edit, "tile, step": sizes}
         predict_into(folder, edits, settings, predictor, identity)
         scores = score_run(folder, settings)
-        if report:
+        if options.report:
             finish(folder, scores, settings, began)
             say(f"  {'tracks':<10}  {folder.tracks}")
     return scores
 
 
-def _prepare(
-    folder: RunFolder, options: dict[str, Any], shifts: Sequence[int], both_strands: bool
-) -> tuple[Settings, Predictor]:
-    settings = replace(resolve(options, folder), frame="aligned")
-    check_scorers(settings.scorer, settings.score_settings)
-    return settings, find_predictor(settings).averaging(shifts, both_strands)
+def _prepare(folder: RunFolder, options: OwnEditOptions) -> tuple[Settings, Predictor]:
+    """Check the settings, the scorers and the model, before any long work."""
+    settings = replace(resolve(options.given, folder), frame="aligned")
+    check_scorers(settings.scorers, settings.score_settings)
+    return settings, find_predictor(settings).averaging(options.shifts, options.reverse_complement)
 
 
 def _require_same_checks(folder: RunFolder) -> None:
@@ -132,7 +185,7 @@ def _usable(
     genome: Genome,
     noun: str,
     dry_run: bool,
-    inputs: Sequence[str | PathLike[str]] = (),
+    inputs: Sequence[Location] = (),
 ) -> pd.DataFrame:
     """The edits that can be scored, after saying why the others cannot."""
     usable, unusable = edits[edits["reason"] == ""], edits[edits["reason"] != ""]
@@ -160,6 +213,7 @@ def _usable(
 def _state_cost(
     folder: RunFolder, edits: pd.DataFrame, predictor: Predictor, further: int, dry_run: bool
 ) -> None:
+    """Say what the edits and `further` random ones will cost, and stop if the disk lacks room."""
     sentence, n_bytes = estimate(edits, predictor, further)
     say(sentence)
     if not dry_run:

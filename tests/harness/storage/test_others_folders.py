@@ -74,7 +74,7 @@ def test_a_strangers_settings_run_no_code_and_name_no_address(tmp_path, small, b
     theirs = tmp_path / "theirs"
     (model := tmp_path / "model.py").write_text(small["model"].read_text() + LEAVES_A_MARK)
     (plug_in := tmp_path / "plug_in.py").write_text(LEAVES_A_MARK + PEAK)
-    cb.generate(theirs, **small | {"model": model}, per_kind=1, scorer=[plug_in])
+    cb.generate(theirs, **small | {"model": model}, per_kind=1, scorers=[plug_in])
     record = json.loads((theirs / "run.json").read_text())
     record["settings"] |= {"scheduler": "no scheduler", "mirror": "no mirror"}
     (theirs / "run.json").write_text(json.dumps(record))

@@ -10,7 +10,7 @@ import pytest
 import contactbench as cb
 from contactbench.harness.cli import main
 from contactbench.harness.running import genomes
-from contactbench.harness.running.settings import Settings
+from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.score.command import score_store
 from contactbench.harness.variants import background
 from contactbench.maps import pack
