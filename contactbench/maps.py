@@ -72,6 +72,20 @@ class Geometry:
         return self.crop_bins * self.bin_bp
 
 
+@dataclass(frozen=True, eq=False)
+class Chromosome:
+    """One sample's reads on a whole chromosome of n bins, the first of which is at `start_bp`.
+
+    `counts` is the n x n upper triangle, as a scipy.sparse CSR array. A balanced contact is a
+    count times its two bins' `weights`, which are NaN on missing bins.
+    """
+
+    counts: Any
+    weights: Track
+    bin_bp: int
+    start_bp: int = 0
+
+
 def packed_size(n_bins: Any, first_diagonal: int = 0) -> Any:
     """How many values a packed map holds; `n_bins` may be an array."""
     side = n_bins - first_diagonal

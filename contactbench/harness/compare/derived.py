@@ -18,7 +18,7 @@ from contactbench.harness.storage.store import ROW_KEY
 _REPLICATE_SCORES, _NULL = "replicates/scores.tsv", "replicates/null.tsv"
 _PERCENTILES = "percentiles.tsv"
 _FROM_REPLICATES = (_REPLICATE_SCORES, _NULL, _PERCENTILES)
-_STORE_FILES = ("maps.h5", "maps.h5.partial", "maps.scores.sqlite")
+_STORE_FILES = ("maps.h5", "maps.h5.partial", "maps.scores.sqlite", "counts.npz")
 
 
 def derived_files(run: RunFolder, names: Iterable[str], has_replicates: bool) -> list[Path]:

@@ -11,6 +11,9 @@ from contactbench.models.hic.contacts import Pixels, join_pixels
 
 Matrix = NDArray[np.float64]
 
+# Depths leave these out: they hold the ligation artefacts that differ most between libraries.
+IGNORED_DIAGONALS = 2
+
 _SAMPLE_SIZE = 4096
 _FEWEST_DISTINCT = 5  # whole numbers, before a common factor is more than chance
 _ROUNDING_READS, _ROUNDING_SHARE = 0.02, 2e-5  # as float32, or text of six digits, may leave

@@ -15,11 +15,9 @@ from contactbench.models.hic.contacts import (
     Vector,
     join_pixels,
 )
-from contactbench.models.hic.reads import value_of_one_read
+from contactbench.models.hic.reads import IGNORED_DIAGONALS, value_of_one_read
 from contactbench.text.bed import read_fields
 
-# They hold the ligation artefacts that differ most between libraries.
-_IGNORED_DIAGONALS = 2
 _TRIES_PER_WINDOW = 20
 
 
@@ -58,7 +56,7 @@ def _reads(file: ContactFile, window: BinRange) -> float | None:
     rows, columns, values = pixels = pixels.where(np.isfinite(pixels.values))
     if values.min(initial=0) < 0 or (one_read := value_of_one_read(pixels)) is None:
         return None
-    inside = (columns < window.stop) & (columns - rows >= _IGNORED_DIAGONALS)
+    inside = (columns < window.stop) & (columns - rows >= IGNORED_DIAGONALS)
     return float(values[inside].sum() / one_read)
 
 

@@ -14,7 +14,8 @@ from contactbench.models.hic.expected import ObservedOverExpected
 from contactbench.models.hic.preparation import prepare
 from contactbench.models.hic.reader import open_contacts
 from contactbench.models.hic.reads import exact_reads
-from contactbench.models.hic.samples import coverage, measure_depth
+from contactbench.models.hic.samples import count_reads
+from contactbench.models.hic.windows import coverage
 from contactbench.models.synthetic.domains import balance
 from contactbench.regions import Region
 
@@ -122,7 +123,7 @@ def test_balanced_values_are_never_thinned_as_reads(tmp_path, write_cool, saved)
     counts, factors = biased(reads=60)
     path = write_cool(tmp_path / "a.cool", {"1": saved(counts * np.outer(factors, factors))})
     file = open_contacts(f"{path}@NONE")
-    assert not measure_depth(file, ["1"], 60).is_counts
+    assert not count_reads(file, ["1"], 60).is_counts
     with pytest.raises(InputError, match="cannot be thinned"):
         Band(file, 60, kept_share=0.5).counts(BinRange("1", 0, 60))
 
