@@ -1,21 +1,56 @@
-"""What a scorer is: a function of two maps, or of two tracks, that returns one number."""
+"""What a scorer is: a function that gives one number for a pair of maps."""
 
 import inspect
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import ModuleType
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from contactbench.errors import InputError
-from contactbench.maps import Map, as_map, mask_jointly
-from contactbench.scoring.given_maps import is_scoring, require_logged_pair
-from contactbench.scoring.sharing import derive, freeze, is_frozen
+from contactbench.maps import Map
+from contactbench.scoring.facts import CONTACTS, NO_FACTS, WHY_MISSING, PairFacts, given_facts
+from contactbench.scoring.given_maps import given_pair, scoring
+from contactbench.scoring.sharing import derive, is_scoring
+
+PAIR, CHROMOSOME, RUN = "", "chromosome", "run"
+"""The values of `Scorer.whole`: how much a scorer must see at once."""
+
+NOT_AT_HAND = {
+    CHROMOSOME: "it needs whole chromosomes, which only a comparison of Hi-C files has",
+    RUN: "it needs a whole run, which only the score stage has",
+}
+
+
+class _Form(NamedTuple):
+    """How one kind of scorer is called: its functions' leading arguments, and what it may ask."""
+
+    on_takes: tuple[str, ...]
+    takes_after_on: tuple[str, ...]
+    takes_alone: tuple[str, ...]
+    may_ask: tuple[str, ...]
+
+
+_BOTH, _WINDOW = ("reference", "perturbed"), ("start_bin", "stop_bin")
+_FORMS = {
+    PAIR: _Form(("contacts",), _BOTH, _BOTH, tuple(WHY_MISSING)),
+    CHROMOSOME: _Form(
+        _BOTH, ("found", *_WINDOW), (*_BOTH, *_WINDOW), ("bin_bp", "chrom", *CONTACTS)
+    ),
+    RUN: _Form(("run",), ("found", "row"), ("run", "row"), ()),
+}
+
+
+class _Keywords(NamedTuple):
+    """A function's arguments after its inputs: the names it asks for, and its parameters."""
+
+    asks: tuple[str, ...]
+    defaults: dict[str, Any]
 
 
 class Undefined(Exception):
@@ -35,38 +70,102 @@ class Scorer:
     label: str = ""
     sweep: Sequence[Mapping[str, Any]] = ()
     calls: Callable[..., Any] | None = None
+    whole: str = PAIR
+    needs: str = ""
+    in_blocks: bool = False
+    direction: str = "none"
     defaults: Mapping[str, Any] = field(default_factory=dict)
     chosen: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         vars(self).update(__name__=self.name, __doc__=self.function.__doc__)
 
-    def __call__(self, reference: ArrayLike, perturbed: ArrayLike, **parameters: Any) -> Any:
-        """The function's own value for two maps (or for two tracks, if it takes tracks)."""
-        if parameters:
-            return self.with_parameters(**parameters)(reference, perturbed)
-        are_maps = self.on is None or np.ndim(reference) != 1
-        pair: Any = given_pair(reference, perturbed) if are_maps else (reference, perturbed)
-        earlier = is_scoring.set(True)
-        try:
-            if are_maps and self.on is not None:
-                pair = map(self._track, pair)
-            return self.function(*pair, **self._chosen_among(self._own_defaults))
-        finally:
-            is_scoring.reset(earlier)
+    def __call__(self, reference: ArrayLike, perturbed: ArrayLike, **keywords: Any) -> Any:
+        """The function's own value for two maps (or for two tracks, if it takes tracks).
+
+        The keywords are its parameters, and whatever it asks for, as `score_pair` takes that.
+        """
+        if self.whole:
+            raise Undefined(NOT_AT_HAND[self.whole])
+        given = {name: keywords.pop(name) for name in WHY_MISSING if name in keywords}
+        if keywords:
+            return self.with_parameters(**keywords)(reference, perturbed, **given)
+        if self.on is not None and np.ndim(reference) == 1:
+            asked = {name: _required(name, given.get(name)) for name in self.own_asks}
+            with scoring():
+                return self.function(reference, perturbed, **asked, **self.own_arguments)
+        maps = given_pair(reference, perturbed)
+        # A scorer that calls another may hold measured maps, so it must pass their counts on.
+        facts = given_facts(given, len(maps[0]), predicted=not is_scoring.get())
+        with scoring():
+            return self.evaluate(*maps, facts)
+
+    def evaluate(self, reference: Map, perturbed: Map, facts: PairFacts = NO_FACTS) -> Any:
+        """The function's own value for a frozen pair of maps."""
+        if self.whole:
+            raise Undefined(NOT_AT_HAND[self.whole])
+        maps = reference, perturbed
+        asked = _supplied(self.own_asks, facts, maps)
+        inputs = self.tracks(*maps, facts) if self.on else maps
+        return self.function(*inputs, **asked, **self.own_arguments)
+
+    def tracks(self, reference: Map, perturbed: Map, facts: PairFacts = NO_FACTS) -> list[Any]:
+        """What `on` makes of each map of a frozen pair. It gets that map's own counts, if any."""
+        on, maps, tracks = self.on, (reference, perturbed), []
+        assert on is not None
+        asked = _supplied(self.on_asks, facts, maps)
+        place = {name: value for name, value in asked.items() if name not in CONTACTS}
+        for side, contacts in enumerate(maps):
+            own = {name: asked[name][side] for name in CONTACTS if name in asked}
+            compute = partial(on, contacts, **place, **own, **self.on_arguments)
+            if _is_ours(on):
+                tracks.append(compute())  # the built-in tracks share themselves
+            else:
+                # One map may come with other counts next time, so such a track is kept with them.
+                source = next(iter(own.values()), contacts)
+                key = on, repr(place), repr(self.on_arguments)
+                tracks.append(derive(source, key, partial(_as_track, compute)))
+        return tracks
 
     @property
     def description(self) -> str:
+        """The first paragraph of the function's docstring, on one line."""
         return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
 
     @property
     def is_built_in(self) -> bool:
+        """Whether the function is one of contactbench's own."""
         return _is_ours(self.function)
+
+    @property
+    def asks(self) -> frozenset[str]:
+        """The names, such as `bin_bp` and `counts`, that the function or its `on` asks for."""
+        return frozenset(self.own_asks + self.on_asks)
+
+    @property
+    def own_asks(self) -> tuple[str, ...]:
+        """The names that the function itself asks for."""
+        return self._own.asks
+
+    @property
+    def on_asks(self) -> tuple[str, ...]:
+        """The names that `on` asks for."""
+        return self._of_on.asks
+
+    @cached_property
+    def own_arguments(self) -> dict[str, Any]:
+        """The function's parameters that have been set."""
+        return self._set_among(self._own.defaults)
+
+    @cached_property
+    def on_arguments(self) -> dict[str, Any]:
+        """The parameters of `on` that have been set."""
+        return self._set_among(self._of_on.defaults)
 
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter of the track and of the function, with the value in use."""
-        return {**self._track_defaults, **self._own_defaults, **self.defaults, **self.chosen}
+        return {**self._of_on.defaults, **self._own.defaults, **self.defaults, **self.chosen}
 
     def with_defaults(self, **parameters: Any) -> "Scorer":
         """This scorer with other parameters, under the same name."""
@@ -84,42 +183,75 @@ class Scorer:
 
     def _check_parameter(self, name: str, value: Any) -> None:
         known = self.parameters
+        if name in self.asks:
+            raise InputError(
+                f"{self.name}: {name} comes with each pair and cannot be set; leave it out, or "
+                "give your parameter another name."
+            )
         if name not in known:
             choices = f"Choose from {', '.join(known)}" if known else "It takes none"
             raise InputError(f"{self.name} has no parameter {name!r}. {choices}.")
-        default = {**self._track_defaults, **self._own_defaults}[name]
+        default = {**self._of_on.defaults, **self._own.defaults}[name]
         fits = isinstance(value, numbers.Real) or (value is None and not self.is_built_in)
         if isinstance(default, numbers.Real) and not fits:
             raise InputError(f"{self.name}: {name} is {value!r}, but must be a number.")
 
     @cached_property
-    def _own_defaults(self) -> dict[str, Any]:
-        return _defaults(self.function, n_inputs=2)
+    def _own(self) -> _Keywords:
+        form = _FORMS[self.whole]
+        inputs = form.takes_after_on if self.on else form.takes_alone
+        return _keywords(self.function, self.name, inputs, form.may_ask)
 
     @cached_property
-    def _track_defaults(self) -> dict[str, Any]:
-        return _defaults(self.on, n_inputs=1) if self.on else {}
+    def _of_on(self) -> _Keywords:
+        if self.on is None:
+            return _Keywords((), {})
+        form = _FORMS[self.whole]
+        return _keywords(self.on, f"the `on` of {self.name}", form.on_takes, form.may_ask)
 
-    def _chosen_among(self, names: Mapping[str, Any]) -> dict[str, Any]:
+    def _set_among(self, names: Mapping[str, Any]) -> dict[str, Any]:
         given = {**self.defaults, **self.chosen}
         return {name: value for name, value in given.items() if name in names}
-
-    def _track(self, contacts: Map) -> Any:
-        on, chosen = self.on, self._chosen_among(self._track_defaults)
-        assert on is not None
-        if _is_ours(on):
-            return on(contacts, **chosen)  # the built-in tracks share themselves
-        key = (on, repr(chosen))
-        return derive(contacts, key, lambda: np.array(on(contacts, **chosen), np.float64))
 
 
 def _is_ours(function: Callable[..., Any]) -> bool:
     return str(getattr(function, "__module__", "")).startswith(f"{__package__}.")
 
 
-def _defaults(function: Callable[..., Any], n_inputs: int) -> dict[str, Any]:
-    parameters = list(inspect.signature(function).parameters.values())[n_inputs:]
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
+def _as_track(compute: Callable[[], Any]) -> Any:
+    return np.array(compute(), np.float64)
+
+
+def _supplied(names: Iterable[str], facts: PairFacts, maps: tuple[Map, Map]) -> dict[str, Any]:
+    return {name: _required(name, facts.find(name, maps)) for name in names}
+
+
+def _required(name: str, value: Any) -> Any:
+    if value is None:
+        raise Undefined(f"it asks for {name}, and {WHY_MISSING[name]}")
+    return value
+
+
+def _keywords(
+    function: Callable[..., Any], title: str, inputs: Sequence[str], may_ask: Sequence[str]
+) -> _Keywords:
+    """Read a function's signature, and refuse one that cannot be called as a scorer's is."""
+    signature = inspect.signature(function)
+    further = list(signature.parameters.values())[len(inputs) :]
+    asks = tuple(each.name for each in further if each.name in WHY_MISSING)
+    if refused := [name for name in asks if name not in may_ask]:
+        choices = f"ask only for {', '.join(may_ask)}" if may_ask else "read run.table instead"
+        raise InputError(f"{title} asks for {refused[0]}, which belongs to one pair; {choices}.")
+    try:
+        signature.bind(*inputs, **dict.fromkeys(asks))
+    except TypeError as error:
+        asking = f" but {', '.join(may_ask)}" if may_ask else ""
+        raise InputError(
+            f"{title} must take ({', '.join(inputs)}), with a default for every further "
+            f"argument{asking}: {error}."
+        ) from None
+    settable = [each for each in further if each.default is not each.empty]
+    return _Keywords(asks, {each.name: each.default for each in settable if each.name not in asks})
 
 
 @overload
@@ -135,12 +267,18 @@ def scorer(
     label: str = ...,
     sweep: Sequence[Mapping[str, Any]] = ...,
     calls: Callable[..., Any] | None = ...,
+    whole: str = ...,
+    needs: str = ...,
+    in_blocks: bool = ...,
+    direction: str = ...,
 ) -> Callable[[Callable[..., Any]], Scorer]: ...
 def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Mark `function(reference, perturbed, parameter=default, ...)` as a scorer.
 
     It receives two read-only float64 maps with the same pixels missing, and returns a number
     that is 0 for identical maps and grows with their difference, or raises `Undefined`.
+    Arguments called `bin_bp`, `chrom`, `map_start`, `edit_bins`, `counts` or `balanced` are
+    supplied for each pair; any others are its parameters.
 
     Parameters
     ----------
@@ -162,6 +300,16 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     calls
         A function from the two maps and the parameters to the features that they share, gain and
         lose, such as `compare_loops`.
+    whole
+        "chromosome": `on(reference, perturbed)` sees two `Chromosome`s once, and the function is
+        then called as `function(found, start_bin, stop_bin)` for each window, with its result.
+        "run": `on(run)` sees the `Run` once, and `function(found, row)` gives each row's value.
+    needs
+        For a run's scorer, the name of the score that it reads as `run.scores`.
+    in_blocks
+        A run's scorer is called for a block of `run.rows` at a time, in parallel and resumably.
+    direction
+        Whether a statistic is "higher" or "lower" for a more disrupted pair, or "none".
     """
     if function is None:
         return partial(scorer, **options)
@@ -171,14 +319,13 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
             f"{name!r} cannot name a score: use letters, digits, '_', '.' and '-', "
             'as in @scorer(name="my_score").'
         )
-    try:
-        inspect.signature(function).bind("reference", "perturbed")
-    except TypeError as error:
-        raise InputError(
-            f"{name} must take (reference, perturbed), with a default for every further "
-            f"parameter: {error}."
-        ) from None
-    return Scorer(function, name, **options)
+    made = Scorer(function, name, **options)
+    if made.whole not in _FORMS:
+        raise InputError(f'{name}: whole is {made.whole!r}; it must be "chromosome" or "run".')
+    if (made.needs or made.in_blocks) and made.whole != RUN:
+        raise InputError(f'{name}: needs and in_blocks are for scorers with whole="run".')
+    _ = made.asks  # reading the signatures refuses any that cannot be called
+    return made
 
 
 def scorers_in(module: ModuleType) -> list[Scorer]:
@@ -186,35 +333,6 @@ def scorers_in(module: ModuleType) -> list[Scorer]:
     found = dict.fromkeys(value for value in vars(module).values() if isinstance(value, Scorer))
     own = module.__name__.startswith(f"{__package__}.")
     return [each for each in found if own or each.chosen or not each.is_built_in]
-
-
-def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
-    """Two arrays as scorers receive them: checked, float64, jointly masked and read-only."""
-    if is_frozen(reference) and is_frozen(perturbed):
-        return reference, perturbed
-    reference = _checked(reference, "the reference map")
-    perturbed = _checked(perturbed, "the perturbed map")
-    if reference.shape != perturbed.shape:
-        raise InputError(
-            f"the reference map has {len(reference)} bins and the perturbed map {len(perturbed)}; "
-            "a pair must cover the same bins."
-        )
-    reference, perturbed = mask_jointly(reference, perturbed)
-    return freeze(reference), freeze(perturbed)
-
-
-def given_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
-    """`frozen_pair` for a user's own arrays, which are refused if they were never logged."""
-    pair = frozen_pair(reference, perturbed)
-    if pair[0] is not reference:
-        require_logged_pair(*pair)
-    return pair
-
-
-def _checked(values: Any, name: str) -> Map:
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    return np.ascontiguousarray(as_map(values, name))
 
 
 def require_bins(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:

@@ -1,24 +1,61 @@
-"""A user's own arrays must be ln(observed/expected); what a scorer derives from them need not."""
+"""From a user's own arrays to the maps that scorers receive.
 
-from contextvars import ContextVar
+Those must be ln(observed/expected); what a scorer derives from them and passes on need not.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
-from contactbench.maps import PLAIN_RATIOS, Map, refuse_counts, wrong_scale
-
-is_scoring: ContextVar[bool] = ContextVar("is_scoring", default=False)
-"""True while a scorer runs, since it may hand exp(map) or a crop to other scorers and tracks."""
+from contactbench.errors import InputError
+from contactbench.maps import Map, as_map, mask_jointly, refuse_counts, wrong_scale
+from contactbench.scoring.sharing import freeze, is_frozen, is_scoring
 
 _FLOAT32_ROUNDING = 1e-4
 
 
-def refuse_contacts(contacts: Map) -> None:
-    """For a track's one map, in which plain ratios cannot be told from a logged map plus 1."""
-    if not is_scoring.get() and wrong_scale(contacts) not in ("", PLAIN_RATIOS):
-        refuse_counts(contacts, "the map")
+@contextmanager
+def scoring() -> Iterator[None]:
+    """Within the block, arrays come from a scorer and not from a user."""
+    earlier = is_scoring.set(True)
+    try:
+        yield
+    finally:
+        is_scoring.reset(earlier)
 
 
-def require_logged_pair(reference: Map, perturbed: Map) -> None:
+def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
+    """Two arrays as scorers receive them: checked, float64, jointly masked and read-only."""
+    if is_frozen(reference) and is_frozen(perturbed):
+        return reference, perturbed
+    reference = _checked(reference, "the reference map")
+    perturbed = _checked(perturbed, "the perturbed map")
+    if reference.shape != perturbed.shape:
+        raise InputError(
+            f"the reference map has {len(reference)} bins and the perturbed map {len(perturbed)}; "
+            "a pair must cover the same bins."
+        )
+    reference, perturbed = mask_jointly(reference, perturbed)
+    return freeze(reference), freeze(perturbed)
+
+
+def given_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
+    """`frozen_pair` for a user's own arrays, which are refused if they were never logged."""
+    pair = frozen_pair(reference, perturbed)
+    if pair[0] is not reference:
+        _require_logged_pair(*pair)
+    return pair
+
+
+def _checked(values: Any, name: str) -> Map:
+    if np.ma.isMaskedArray(values):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    return np.ascontiguousarray(as_map(values, name))
+
+
+def _require_logged_pair(reference: Map, perturbed: Map) -> None:
     """A map that is the other plus a constant is on the other's scale, whatever its values."""
     if is_scoring.get():
         return

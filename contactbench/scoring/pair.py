@@ -1,31 +1,16 @@
-"""Scoring one pair of maps with many scorers, none of which can spoil another."""
+"""`score_pair`: every score of one pair of maps that a user holds."""
 
-import math
-import numbers
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers, settings_name
-from contactbench.scoring.contract import Scorer, Undefined, given_pair
-from contactbench.scoring.plugins.specs import ScorerLike, load_scorers, user_traceback
-
-UNDEFINED, ERROR = "undefined", "error"
-
-_LONGEST_REASON = 300
-
-
-class Outcome(NamedTuple):
-    """A score, or NaN with a status (UNDEFINED or ERROR), a reason and any traceback."""
-
-    value: float
-    status: str = ""
-    reason: str = ""
-    traceback: str = ""
+from contactbench.scoring.facts import given_facts
+from contactbench.scoring.given_maps import given_pair
+from contactbench.scoring.outcomes import ERROR, Outcome, attempt
+from contactbench.scoring.plugins.specs import ScorerLike, load_scorers
+from contactbench.scoring.sharing import is_scoring, keep_freed_memory
 
 
 class PairScores(dict[str, float]):
@@ -42,57 +27,44 @@ def score_pair(
     scorers: ScorerLike | Iterable[ScorerLike] | None = None,
     settings: str | int | None = None,
     *,
+    bin_bp: int | None = None,
+    chrom: str | None = None,
+    map_start: int | None = None,
+    edit_bins: tuple[int, int] | None = None,
+    counts: tuple[ArrayLike, ArrayLike] | None = None,
+    balanced: tuple[ArrayLike, ArrayLike] | None = None,
     strict: bool = False,
 ) -> PairScores:
-    """Every score of two maps of ln(observed/expected): 0 if they are identical.
+    """Every score of two n x n maps of ln(observed/expected): 0 if they are identical.
 
     Parameters
     ----------
     scorers
-        Names, `name[parameter=value]`, plug-in files or `Scorer`s; by default all built-in ones.
+        Names, `name[parameter=value]`, plug-in files or `Scorer`s; by default all the built-in
+        ones that score a single pair.
     settings
         "2023" selects the parameters behind the paper's figures.
+    bin_bp, chrom, map_start
+        Where the maps lie. A scorer that asks for one that is not given is undefined.
+    edit_bins
+        The edit's first bin, and its last plus one.
+    counts, balanced
+        Both samples' raw and balanced contacts, as two n x n arrays each. If neither is given,
+        the maps are taken to be predicted, and a scorer that asks gets their model counts.
     strict
         Let a scorer's exception through. Otherwise it gives NaN and a warning.
     """
-    chosen = (
-        list(built_in_scorers(settings).values())
-        if scorers is None
-        else load_scorers(scorers, settings_name(settings))
-    )
+    keep_freed_memory()
+    if scorers is None:
+        chosen = [each for each in built_in_scorers(settings).values() if not each.whole]
+    else:
+        chosen = load_scorers(scorers, settings_name(settings))
     pair = given_pair(reference, perturbed)
-    outcomes = {scorer.name: attempt(scorer, *pair, strict=strict) for scorer in chosen}
+    place = {"bin_bp": bin_bp, "chrom": chrom, "map_start": map_start, "edit_bins": edit_bins}
+    contacts = {"counts": counts, "balanced": balanced}
+    facts = given_facts({**place, **contacts}, len(pair[0]), predicted=not is_scoring.get())
+    outcomes = {scorer.name: attempt(scorer, *pair, facts, strict=strict) for scorer in chosen}
     for name, outcome in outcomes.items():
         if outcome.status == ERROR:
             warnings.warn(f"{name} failed:\n{outcome.traceback}", RuntimeWarning, stacklevel=2)
     return PairScores(outcomes)
-
-
-def attempt(scorer: Scorer, reference: Map, perturbed: Map, *, strict: bool = False) -> Outcome:
-    """One scorer's disruption score for a frozen pair, or why there is none."""
-    try:
-        value = _number(scorer(reference, perturbed))
-    except Undefined as undefined:
-        return Outcome(math.nan, UNDEFINED, _one_line(str(undefined)) or "no reason given")
-    except (Exception, SystemExit) as error:
-        if strict:
-            raise
-        reason = _one_line(f"{type(error).__name__}: {error}")
-        return Outcome(math.nan, ERROR, reason, user_traceback(error))
-    if not math.isfinite(value):
-        return Outcome(math.nan, UNDEFINED, f"the scorer returned {value}")
-    return Outcome(1 - value if scorer.similarity else value)
-
-
-def _number(result: object) -> float:
-    if result is np.ma.masked:
-        return math.nan
-    if isinstance(result, np.ndarray | np.generic) and result.ndim == 0:
-        result = result.item()
-    if not isinstance(result, numbers.Real):
-        raise TypeError(f"a scorer must return one real number, not {type(result).__name__}")
-    return float(result)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())[:_LONGEST_REASON]

@@ -5,39 +5,59 @@ from it can be kept, itself frozen, until the array is freed.
 """
 
 import inspect
-import weakref
 from collections.abc import Callable, Hashable
-from functools import wraps
+from contextvars import ContextVar
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.scoring.given_maps import refuse_contacts
+from contactbench.maps import PLAIN_RATIOS, refuse_counts, wrong_scale
+
+is_scoring: ContextVar[bool] = ContextVar("is_scoring", default=False)
+"""True while a scorer runs, since it may hand exp(map) or a crop to other scorers and tracks."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Larger results are computed again, so that a pair of the largest maps fits a worker's memory.
 _LARGEST_KEPT_BYTES = 32 << 20
 
-# glibc returns freed memory to the system, to fault it back in page by page, until it has seen a
-# block this large freed (mallopt(3), M_MMAP_THRESHOLD). That would be a quarter of a pair's time.
-np.empty(31 << 20, np.uint8)
 
-_derived: dict[int, dict[Hashable, Any]] = {}
+class _Keeper:
+    """Lends its memory to one frozen array, whose `base` it is, and keeps what is derived from it.
+
+    NumPy lets nobody make such an array writable, and the base of any view of it is the array.
+    """
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.__array_interface__ = values.__array_interface__
+        self.derived: dict[Hashable, Any] = {}
+        # Not another frozen array: were this one derived from that, neither would ever be freed.
+        owner: Any = values
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        self.owner: Any = owner.base.owner if isinstance(owner.base, _Keeper) else owner
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Stop glibc returning each map's memory to the system, which is a quarter of a pair's time.
+
+    It does that until it has seen a block this large freed (mallopt(3), M_MMAP_THRESHOLD).
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def freeze(values: NDArray[Any]) -> NDArray[Any]:
     """Take over an array that nobody else holds, and make it read-only."""
     values.flags.writeable = False
-    frozen = values.view()  # unlike its owner, a view cannot be made writable again
-    _derived[id(frozen)] = {}
-    weakref.finalize(frozen, _derived.pop, id(frozen)).atexit = False
-    return frozen
+    return np.asarray(_Keeper(values))
 
 
 def is_frozen(values: Any) -> bool:
-    return id(values) in _derived
+    """Whether this very array came from `freeze`; a slice of one does not count."""
+    return isinstance(values, np.ndarray) and isinstance(values.base, _Keeper)
 
 
 def frozen(values: Any) -> NDArray[Any]:
@@ -46,13 +66,18 @@ def frozen(values: Any) -> NDArray[Any]:
 
 
 def forget(*arrays: NDArray[Any]) -> None:
+    """Drop what has been derived from these frozen arrays."""
     for values in arrays:
-        _derived[id(values)].clear()
+        _keeper(values).derived.clear()
+
+
+def _keeper(values: NDArray[Any]) -> _Keeper:
+    return cast(_Keeper, values.base)
 
 
 def derive(values: NDArray[Any], key: Hashable, compute: Callable[[], Any]) -> Any:
     """The result kept under `key` for a frozen array: a new array, or a named tuple of them."""
-    known = _derived[id(values)]
+    known = _keeper(values).derived
     if key in known:
         return known[key]
     result = compute()
@@ -72,11 +97,17 @@ def shared(function: Function) -> Function:
     def sharing(values: Any, *arguments: Any, **named: Any) -> Any:
         if not is_frozen(values):
             values = frozen(values)
-            if values.ndim == 2 and values.shape[0] == values.shape[1] > 0:
-                refuse_contacts(values)
+            _refuse_contacts(values)
             return function(values, *arguments, **named)
         chosen = defaults | dict(zip(defaults, arguments, strict=False)) | named
         key = (function, *chosen.values())
         return derive(values, key, lambda: function(values, *arguments, **named))
 
     return cast(Function, sharing)
+
+
+def _refuse_contacts(values: NDArray[Any]) -> None:
+    """Stop if a user's one map is counts. Plain ratios cannot be told from a logged map plus 1."""
+    is_map = values.ndim == 2 and values.size and values.shape[0] == values.shape[1]
+    if is_map and not is_scoring.get() and wrong_scale(values) not in ("", PLAIN_RATIOS):
+        refuse_counts(values, "the map")

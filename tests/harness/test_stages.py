@@ -127,7 +127,7 @@ def test_with_a_gpus_threads_the_cores_score_while_maps_arrive(tmp_path, small, 
     )
     monkeypatch.setattr(predict, "find_predictor", lambda _: on_threads)
     cb.predict(edits, tmp_path / "ahead", **small)
-    monkeypatch.setattr(score_batches, "_score_batch", None)  # nothing is left to score
+    monkeypatch.setattr(score_batches, "score_batch", None)  # nothing is left to score
     pd.testing.assert_frame_equal(cb.score(tmp_path / "ahead", workers=1), expected)
 
 

@@ -1,10 +1,11 @@
 """What a scorer's author can rely on."""
 
+import weakref
+
 import numpy as np
 import pytest
 
 from contactbench.errors import InputError
-from contactbench.scoring import sharing
 from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.kernels import tracks
 from contactbench.scoring.methods.basic import mse, spearman
@@ -41,15 +42,14 @@ def test_a_track_is_computed_once_a_map_and_freed_with_it():
     calls = []
 
     def row_means(contacts):
-        calls.append(1)
+        calls.append(weakref.ref(contacts.base))
         return np.nanmean(contacts, axis=0)
 
-    held = len(sharing._derived)
     both = [scorer(name=name, on=row_means)(lambda x, y: abs(x - y).max()) for name in "ab"]
     scores = score_pair(*PAIR, [*both, "spearman", "tads"])
     assert scores["a"] == scores["b"] > 0
     assert len(calls) == 2
-    assert len(sharing._derived) <= held
+    assert [contacts() for contacts in calls] == [None, None]
 
 
 def test_a_changed_array_is_not_taken_for_its_old_self():

@@ -98,7 +98,7 @@ def _gather(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel]) -> Kept:
 
 def _compute(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel], settings: Any) -> Kept:
     """Make the wanted pairs' views from maps.h5."""
-    kept = {}
+    kept: Kept = {}
     with open_pairs(folder.maps) as pairs:
         rows = {key: row for row, key in enumerate(pairs.table[ROW_KEY].itertuples(index=False))}
         for key, level in wanted.items():
@@ -122,9 +122,10 @@ def _details(
 ) -> tuple[Detail, ...]:
     """The built-in scorers' tracks and calls, with the run's score settings."""
     # Imported here, since drawing from a finished showcase should not wait for numba.
-    from contactbench.scoring.contract import Undefined, frozen_pair
+    from contactbench.scoring.contract import Undefined
     from contactbench.scoring.details import detail_values, drawn_scorers, sweeps
-    from contactbench.scoring.pair import attempt
+    from contactbench.scoring.given_maps import frozen_pair
+    from contactbench.scoring.outcomes import attempt
     from contactbench.scoring.traits import traits_of
 
     pair, scorers = frozen_pair(reference, perturbed), drawn_scorers(settings)

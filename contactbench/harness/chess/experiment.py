@@ -45,8 +45,9 @@ from contactbench.scoring.chess import ranking
 from contactbench.scoring.chess.alignment import MIN_BINS, ChessSettings, enlarging_index, take_bins
 from contactbench.scoring.chess.ranking import PAPER_DATA_RANGE, paper_width
 from contactbench.scoring.chess.similarity import ssim
-from contactbench.scoring.contract import Scorer, frozen_pair
-from contactbench.scoring.pair import ERROR, attempt
+from contactbench.scoring.contract import Scorer
+from contactbench.scoring.given_maps import frozen_pair
+from contactbench.scoring.outcomes import ERROR, attempt
 from contactbench.scoring.plugins.specs import ScorerLike, listed, load_scorers
 
 CHESS = "CHESS"

@@ -20,7 +20,6 @@ from contactbench.harness.compare.stores import (
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.shared_options import Report, ScorerOptions, Seed, WorkerOptions
-from contactbench.harness.score.chess import STATISTICS
 from contactbench.harness.score.command import check_scorers, score
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.folder import RunFolder
@@ -117,7 +116,7 @@ def compare(options: CompareOptions) -> pd.DataFrame:
         files, regions = _open(sources, options)
 
     with run.lock():
-        results = derived_files(run, [*built_in_scorers(), *STATISTICS], bool(replicate_of))
+        results = derived_files(run, [*built_in_scorers()], bool(replicate_of))
         results += [run.record_file, run.scores, run.manifest, run.missing, run.showcase]
         results += [*store_files(run.maps), run.path / UNSCORED]
         ownership.require_free(run, results, inputs)

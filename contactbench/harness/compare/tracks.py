@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -17,8 +18,9 @@ from contactbench.harness.storage.files import atomic, code_version, digest
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs
-from contactbench.scoring.contract import Undefined, frozen_pair
+from contactbench.scoring.contract import Undefined
 from contactbench.scoring.details import detail_values, exported_scorers
+from contactbench.scoring.given_maps import frozen_pair
 from contactbench.scoring.traits import traits_of
 
 _SCORE_PREFIX = "score_"
@@ -47,7 +49,7 @@ def write_detail_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -
     run.update(tracks_made_from=None)  # a run that is killed here may leave a mixture
     windows = list(browser.share_out_bins(table))
     with ExitStack() as stack:
-        files = {}
+        files: dict[str, TextIO] = {}
         for path in paths:
             scratch = stack.enter_context(atomic(path))
             files[path.name] = stack.enter_context(scratch.open("w", encoding="utf-8"))

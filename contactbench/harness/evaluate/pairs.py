@@ -10,12 +10,15 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from contactbench.harness.storage.store import Pairs, open_pairs
 from contactbench.maps import Geometry, Map, Packed
 from contactbench.models.read_sampling import sample_reads
 from contactbench.perturbations.distortions import distort
+from contactbench.scoring.facts import PairFacts, facts_at
 from contactbench.scoring.unpacking import frozen_pairs
 from contactbench.seeds import seeded
 
@@ -72,11 +75,15 @@ class TaskMaps:
             return sample_reads(packed, wanted.level, self.geometry, rng)
         return distort(packed, wanted.change, wanted.level, self.geometry, rng, subdivided)
 
-    def frozen(self, pairs: Sequence[Pair]) -> Iterator[tuple[Map, Map]]:
+    def frozen(
+        self, pairs: Sequence[Pair], places: NDArray[np.void]
+    ) -> Iterator[tuple[Map, Map, PairFacts]]:
         """The pairs as scorers receive them. Neighbours with one reference share work on it."""
         maps = list(dict.fromkeys(chain.from_iterable(pairs)))
         numbered = [(maps.index(a), maps.index(b), self.geometry.n_bins) for a, b in pairs]
         with open_pairs(self.store) as stored:
-            yield from frozen_pairs(
+            unpacked = frozen_pairs(
                 lambda k: self.make(maps[k], stored), numbered, self.geometry.first_diagonal
             )
+            for place in places:
+                yield *next(unpacked), facts_at(place, predicted=True)

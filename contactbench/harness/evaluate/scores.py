@@ -15,20 +15,23 @@ from contactbench.harness.evaluate.folder import FORMAT_VERSION, EvaluationFolde
 from contactbench.harness.evaluate.pairs import TaskMaps, describe_pairs
 from contactbench.harness.running.console import say
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.score.batches import PairSource, run_scorers, split_rows
-from contactbench.harness.score.choice import Choice
-from contactbench.harness.score.portable import PortableScorer, package_digest
+from contactbench.harness.score.batches import run_scorers
+from contactbench.harness.score.sources import PairSource, split_rows
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import checksum, digest, write_json, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_cache import open_cache
-from contactbench.harness.storage.score_columns import Column, read_manifest
+from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs
 from contactbench.models import read_sampling
 from contactbench.models.hic import preparation
 from contactbench.perturbations import distortions
+from contactbench.scoring.columns import Column
 from contactbench.scoring.contract import Scorer
-from contactbench.scoring.pair import ERROR
+from contactbench.scoring.facts import locate_pairs
+from contactbench.scoring.outcomes import ERROR
+from contactbench.scoring.plugins.choice import Choice
+from contactbench.scoring.plugins.portable import PortableScorer, package_digest
 
 _MISSING_COLUMNS = ["id", "score", "status", "reason"]
 
@@ -52,7 +55,7 @@ def score_tasks(run: RunFolder, choice: Choice, workers: Workers, strict: bool =
     # A scorer that is not listed failed on the run's own maps, and has been reported already.
     recipes = [
         recipe
-        for name, recipe in choice.recipes.items()
+        for name, recipe in choice.scorers.items()
         if choice.entries[name]["role"] == "score" and (name in listed or not run.maps.exists())
     ]
     columns = _columns(folder, pairs, recipes, workers, strict)
@@ -80,7 +83,7 @@ def score_tasks(run: RunFolder, choice: Choice, workers: Workers, strict: bool =
             "key_in_run": in_run.get("key"),
         }
     # The run keeps the scores of a plug-in whose file has gone, and so do the tasks.
-    if folder.has_scores and (out_of_reach := [n for n in listed if n not in choice.recipes]):
+    if folder.has_scores and (out_of_reach := [n for n in listed if n not in choice.scorers]):
         earlier, described = _earlier(
             folder, pairs, {n: listed[n].get("key") for n in out_of_reach}
         )
@@ -129,11 +132,14 @@ def _columns(
     ]
     with open_pairs(folder.maps) as stored, open_cache(stored) as cached:
         described = describe_pairs(pairs, stored)
+        # A distortion of the template lies nowhere, and has only a bin size.
+        sources = stored.table.set_index("id").reindex(pairs["source"])
+        places = locate_pairs(sources.assign(bin_bp=maps.geometry.bin_bp))
         order = np.array(sorted(range(len(described)), key=described.__getitem__))
         source = PairSource(
             pairs["id"].tolist(),
             split_rows(order, np.full(len(order), maps.geometry.n_bins)),
-            lambda rows: partial(maps.frozen, [described[row] for row in rows]),
+            lambda rows: partial(maps.frozen, [described[row] for row in rows], places[rows]),
             digest([_deriving_code(), checksum(folder.template), seed, described]),
             "Scoring the tasks",
         )

@@ -121,7 +121,7 @@ def predict_into(
     if isinstance(predictor.source, AkitaSource) and not folder.maps.exists():
         mention_unused_gpu(predictor.source, predictor.workers)
     # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
-    recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).recipes.values()
+    recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).scorers.values()
     with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:
         watcher = score_ahead if predictor.workers.threads else None
         make_maps(folder.maps, layout, windows, predictor, watcher=watcher)

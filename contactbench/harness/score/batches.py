@@ -1,58 +1,34 @@
-"""Running scorers over pairs of maps in batches, on workers, keeping every finished batch."""
+"""Running scorers in batches, on workers, keeping every finished batch."""
 
 import threading
-import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.digests import digest
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.workers import WorkerCrash, Workers
-from contactbench.harness.score.portable import PortableScorer, library_versions, load_in_worker
+from contactbench.harness.score import sources
+from contactbench.harness.score.sources import PairSource
 from contactbench.harness.storage.batches import Watcher
-from contactbench.harness.storage.files import digest
 from contactbench.harness.storage.score_cache import ScoreCache, open_cache
-from contactbench.harness.storage.score_columns import Column
-from contactbench.harness.storage.store import NO_MAP, Pairs
-from contactbench.maps import Map
+from contactbench.harness.storage.store import Pairs
 from contactbench.own_code.watch import Dependencies, first_changed
-from contactbench.scoring.pair import ERROR, Outcome, attempt
-from contactbench.scoring.sharing import forget
-from contactbench.scoring.unpacking import frozen_pairs
+from contactbench.scoring.batch import Batch, BatchResult, Scored, score_batch
+from contactbench.scoring.columns import Column
+from contactbench.scoring.contract import CHROMOSOME, NOT_AT_HAND, RUN
+from contactbench.scoring.outcomes import UNDEFINED
+from contactbench.scoring.plugins.portable import PortableScorer, library_versions
 
-# Stored batches are known by their number, so these are part of the cache's key.
-_BATCH_ROWS, _BATCH_PIXELS = 64, 64 * 448**2
 _PATIENCE_S = 20
-
-
-class PairSource(NamedTuple):
-    """Pairs to score. `read(rows)` is a picklable job that yields those rows' frozen maps.
-
-    `key` tells apart different pairs that are made from one store.
-    """
-
-    ids: Sequence[str]
-    batches: list[NDArray[np.intp]]
-    read: Callable[[NDArray[np.intp]], Callable[[], Iterator[tuple[Map, Map]]]]
-    key: str = ""
-    label: str = "Scoring"
-
-
-@dataclass(frozen=True)
-class _Batch:
-    number: int
-    size: int
-    pairs: Callable[[], Iterator[tuple[Map, Map]]]
-    recipes: tuple[PortableScorer, ...]
-    strict: bool
-    token: str  # tells a worker to load the plug-ins, and so their data, afresh
 
 
 @dataclass
@@ -63,209 +39,221 @@ class ScoredColumns:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def split_rows(rows: NDArray[np.intp], n_bins: NDArray[np.int64]) -> list[NDArray[np.intp]]:
-    """Batches of these rows, in order, whose maps have these sides."""
-    work = np.maximum(n_bins**2, _BATCH_PIXELS // _BATCH_ROWS)
-    numbers = (work.cumsum() - work) // _BATCH_PIXELS
-    return np.split(rows, np.flatnonzero(np.diff(numbers)) + 1) if len(rows) else []
-
-
-def stored(pairs: Pairs) -> PairSource:
-    """A store's rows that have maps, with those of one reference side by side."""
-    described = np.column_stack([pairs.map_ids, pairs.table["n_bins"]])
-    rows = np.argsort(pairs.map_ids[:, 0], kind="stable")
-    rows = rows[pairs.map_ids[rows, 0] != NO_MAP]
-    read = partial(_read_stored, pairs.path.absolute(), pairs.finished)
-    batches = split_rows(rows, described[rows, 2])
-    return PairSource(
-        pairs.table["id"].tolist(), batches, lambda some: partial(read, described[some].tolist())
-    )
-
-
-def _read_stored(
-    path: Path, finished: bool, described: list[tuple[int, int, int]]
-) -> Iterator[tuple[Map, Map]]:
-    with Pairs(path, finished=finished) as pairs:
-        yield from frozen_pairs(pairs.packed, described, pairs.first_diagonal)
-
-
 def run_scorers(
     source: PairSource,
-    recipes: Sequence[PortableScorer],
+    scorers: Sequence[PortableScorer],
     cache: ScoreCache,
     workers: Workers,
     strict: bool,
 ) -> ScoredColumns:
-    """Compute what the cache lacks. With `strict`, a scorer's first exception ends the run."""
-    run = _Run(source, recipes, cache, workers, strict)
+    """Compute what the cache lacks. With `strict`, a scorer's first exception ends the run.
+
+    Scorers of the whole run come last, since they may need the others' values.
+    """
+    scorers = sorted(scorers, key=lambda scorer: scorer.whole == RUN)
     # A file's plug-ins run apart from the rest, so that it is known who stalls and who read what.
-    groups: dict[object, list[PortableScorer]] = {}
-    for recipe in sorted(recipes, key=lambda recipe: recipe.is_plug_in):
-        groups.setdefault(recipe.is_plug_in and (recipe.file or recipe.name), []).append(recipe)
-    for group in groups.values():
-        run.finish(group)
-    results = ScoredColumns(failures=run.crashes)
-    for recipe in recipes:
-        if recipe.name in run.crashes:
+    groups = defaultdict(list)
+    for scorer in sorted(scorers, key=lambda scorer: (scorer.whole == RUN, scorer.is_plug_in)):
+        owner = (scorer.file or scorer.name) if scorer.is_plug_in else None
+        groups[owner, scorer.whole, scorer.needs, scorer.in_blocks].append(scorer)
+
+    results = ScoredColumns()
+    for (owner, whole, needs, in_blocks), group in groups.items():
+        needed = results.columns.get(needs) if needs else Column(np.zeros(len(source.ids)))
+        if needed is None:
+            continue  # what it needs has failed, which is reported, or is still to come
+        batched: PairSource | None = source
+        if whole == CHROMOSOME:
+            batched = sources.chromosomes_of(source)
+        elif whole == RUN:
+            batched = sources.run_of(source, needed.values, in_blocks)
+        if batched is None:
+            results.columns |= {each.name: _undefined(source, NOT_AT_HAND[whole]) for each in group}
             continue
-        column, traceback = run.column(recipe)
-        if traceback and np.isnan(column.values).all():
-            results.failures[recipe.name] = f"{recipe.name} failed on every pair:\n{traceback}"
-            _forget(source, recipe, cache)  # the cure may lie outside its files
-        else:
-            results.columns[recipe.name] = column
-    return results
+        is_brief = whole == RUN and not owner and len(source.batches) == 1  # not worth a process
+        scored = _Scoring(batched, group, cache, Workers(1) if is_brief else workers, strict).run()
+        for column in scored.columns.values():
+            column.problems |= needed.problems
+        results.columns |= scored.columns
+        results.failures |= scored.failures
+    names = [scorer.name for scorer in scorers if scorer.name in results.columns]
+    return ScoredColumns({name: results.columns[name] for name in names}, results.failures)
+
+
+def _undefined(source: PairSource, reason: str) -> Column:
+    problems = {row: (UNDEFINED, reason) for rows in source.batches for row in rows.tolist()}
+    return Column(np.full(len(source.ids), np.nan), problems)
 
 
 def unfinished(
-    source: PairSource, recipes: Sequence[PortableScorer], cache: ScoreCache, workers: Workers
+    source: PairSource, scorers: Sequence[PortableScorer], cache: ScoreCache, workers: Workers
 ) -> list[PortableScorer]:
-    """The scorers that have pairs left to score. Results that no longer hold are dropped first."""
-    for recipe in (recipe for recipe in recipes if recipe.is_plug_in):
-        changed = next(filter(None, map(first_changed, _used(source, recipe, cache))), None)
+    """The scorers that have batches left. Results that no longer hold are dropped first."""
+    for scorer in (scorer for scorer in scorers if scorer.is_plug_in):
+        changed = next(filter(None, map(first_changed, _used(source, scorer, cache))), None)
         if changed:
-            say(f"{changed} has changed, so {recipe.name} is computed again.")
+            say(f"{changed} has changed, so {scorer.name} is computed again.")
             workers.restart()  # one that is running may hold the old library
-        if changed or recipe.recompute:
-            _forget(source, recipe, cache)
-    return [r for r in recipes if len(cache.batches(_key(source, r))) < len(source.batches)]
+        if changed or scorer.recompute:
+            _forget(source, scorer, cache)
+    return [s for s in scorers if len(cache.batches(_key(source, s))) < len(source.batches)]
 
 
-def _key(source: PairSource, recipe: PortableScorer) -> str:
-    return f"{source.key}{recipe.key}-{_BATCH_ROWS}-{_BATCH_PIXELS}-{library_versions()}"
+def _key(source: PairSource, scorer: PortableScorer) -> str:
+    batching = f"{sources.BATCH_ROWS}-{sources.BATCH_PIXELS}"
+    return f"{source.key}{scorer.key}-{batching}-{library_versions()}"
 
 
-def _used(source: PairSource, recipe: PortableScorer, cache: ScoreCache) -> list[Dependencies]:
+def _used(source: PairSource, scorer: PortableScorer, cache: ScoreCache) -> list[Dependencies]:
     """What each of a plug-in's stored batches was the first to use."""
-    return list(cache.get(f"{_key(source, recipe)} used").values())
+    return list(cache.get(f"{_key(source, scorer)} used").values())
 
 
-def _forget(source: PairSource, recipe: PortableScorer, cache: ScoreCache) -> None:
-    cache.discard(_key(source, recipe))
-    cache.discard(f"{_key(source, recipe)} used")
+def _forget(source: PairSource, scorer: PortableScorer, cache: ScoreCache) -> None:
+    cache.discard(_key(source, scorer))
+    cache.discard(f"{_key(source, scorer)} used")
 
 
 @contextmanager
-def scoring_ahead(recipes: Sequence[PortableScorer], workers: Workers) -> Iterator[Watcher]:
+def scoring_ahead(scorers: Iterable[PortableScorer], workers: Workers) -> Iterator[Watcher]:
     """A watcher that fills a store's cache of scores while its maps are still arriving."""
+    of_pairs = [scorer for scorer in scorers if not scorer.whole]
     with ExitStack() as stack:
 
         @cache
-        def begin(unfinished: Path) -> tuple[Pairs, _Run]:
-            pairs = stack.enter_context(Pairs(unfinished, finished=False))
+        def begin(store: Path) -> tuple[Pairs, _Scoring]:
+            pairs = stack.enter_context(Pairs(store, finished=False))
             scores = stack.enter_context(open_cache(pairs))
-            return pairs, _Run(stored(pairs), recipes, scores, workers, strict=False)
+            return pairs, _Scoring(sources.stored(pairs), of_pairs, scores, workers, strict=False)
 
-        def score_written(unfinished: Path, written: NDArray[np.bool_]) -> None:
-            pairs, run = begin(unfinished)
-            whole = written[pairs.map_ids[:, 0]] & written[pairs.map_ids[:, 1]]
-            ready = [b for b in run.to_do(recipes) if whole[run.source.batches[b.number]].all()]
-            for batch, results in workers.map(_score_batch, ready, isolate=True):
-                run.keep(batch, results)
+        def score_written(store: Path, written: NDArray[np.bool_]) -> None:
+            pairs, scoring = begin(store)
+            has_maps = written[pairs.map_ids].all(axis=1)
+            rows = scoring.source.batches
+            ready = [each for each in scoring.to_do(of_pairs) if has_maps[rows[each.number]].all()]
+            for batch, result in workers.map(score_batch, ready, isolate=True):
+                scoring.keep(batch, result)
 
         yield score_written
 
 
-class _Run:
+class _Scoring:
+    """Some scorers that run together on one source, and the batches that each has finished."""
+
     def __init__(
         self,
         source: PairSource,
-        recipes: Sequence[PortableScorer],
+        scorers: Sequence[PortableScorer],
         cache: ScoreCache,
         workers: Workers,
         strict: bool,
     ) -> None:
-        self.source, self.cache, self.workers, self.strict = source, cache, workers, strict
-        self.crashes: dict[str, str] = {}
+        self.source, self.scorers, self.cache = source, scorers, cache
+        self.workers, self.strict = workers, strict
+        self.failures: dict[str, str] = {}
         self.token = uuid.uuid4().hex
-        unfinished(source, recipes, cache, workers)
-        self.used: dict[PortableScorer, Dependencies] = {recipe: {} for recipe in recipes}
-        self.done = {
-            recipe: {
-                number: result
-                for number, result in cache.get(_key(source, recipe)).items()
-                if not (strict and result["traceback"])
+        unfinished(source, scorers, cache, workers)
+        self.used: dict[PortableScorer, Dependencies] = {scorer: {} for scorer in scorers}
+        self.done: dict[PortableScorer, dict[int, Scored]] = {
+            scorer: {
+                number: scored
+                for number, scored in cache.get(_key(source, scorer)).items()
+                if not (strict and scored["traceback"])
             }
-            for recipe in recipes
+            for scorer in scorers
         }
 
-    def finish(self, recipes: Sequence[PortableScorer]) -> None:
+    def run(self) -> ScoredColumns:
+        """Finish every batch, and gather each scorer's column."""
+        self._finish(self.scorers)
+        results = ScoredColumns(failures=self.failures)
+        for scorer in (each for each in self.scorers if each.name not in self.failures):
+            column, traceback = self._column(scorer)
+            if traceback and np.isnan(column.values).all():
+                results.failures[scorer.name] = f"{scorer.name} failed on every pair:\n{traceback}"
+                _forget(self.source, scorer, self.cache)  # the cure may lie outside its files
+            else:
+                results.columns[scorer.name] = column
+        return results
+
+    def _finish(self, scorers: Sequence[PortableScorer]) -> None:
         """All together, to share their tracks; after a crash, apart, to find whose it was."""
         try:
-            self._compute(recipes)
+            self._compute(scorers)
         except WorkerCrash as crash:
-            suspects = crash.item.recipes
-            if not any(recipe.is_plug_in for recipe in suspects):
+            suspects = crash.item.scorers
+            if not any(scorer.is_plug_in for scorer in suspects):
                 raise
             if len(suspects) == 1:
                 first = self.source.ids[self.source.batches[crash.item.number][0]]
-                self.crashes[suspects[0].name] = (
+                self.failures[suspects[0].name] = (
                     f"{suspects[0].name} crashed its worker (a fault in compiled code, an exit, or "
                     f"too much memory) in the batch of pairs that starts with {first!r}."
                 )
-            for recipe in recipes:
-                if recipe.name not in self.crashes:
-                    self.finish([recipe])
+            for scorer in scorers:
+                if scorer.name not in self.failures:
+                    self._finish([scorer])
 
-    def _compute(self, recipes: Sequence[PortableScorer]) -> None:
-        if not (batches := self.to_do(recipes)):
+    def _compute(self, scorers: Sequence[PortableScorer]) -> None:
+        if not (batches := self.to_do(scorers)):
             return
-        names = sorted({recipe.name for batch in batches for recipe in batch.recipes})
-        isolate = any(recipe.is_plug_in for recipe in recipes)
+        names = sorted({scorer.name for batch in batches for scorer in batch.scorers})
+        isolate = any(scorer.is_plug_in for scorer in scorers)
         label = self.source.label
         if isolate or len(names) < 4:
             label += f" with {', '.join(names)}"
         total, left = sum(map(len, self.source.batches)), sum(batch.size for batch in batches)
+        finished = self.workers.map(score_batch, batches, isolate=isolate)
         if isolate:
             say(f"{label}: {left:,} pairs to go")
+            finished = _naming_a_stall(finished, names, max(batch.size for batch in batches))
         with progress(label, total, total - left) as advance:
-            finished = self.workers.map(_score_batch, batches, isolate=isolate)
-            for batch, results in _naming_a_stall(finished, names) if isolate else finished:
-                self.keep(batch, results)
+            for batch, result in finished:
+                self.keep(batch, result)
                 advance(batch.size)
 
-    def to_do(self, recipes: Sequence[PortableScorer]) -> list[_Batch]:
+    def to_do(self, scorers: Sequence[PortableScorer]) -> list[Batch]:
+        """The batches that any of these scorers lacks, each with just those that do."""
         return [
-            _Batch(number, len(rows), self.source.read(rows), wanted, self.strict, self.token)
+            Batch(number, len(rows), self.source.read(rows), wanted, self.strict, self.token)
             for number, rows in enumerate(self.source.batches)
-            if (wanted := tuple(recipe for recipe in recipes if number not in self.done[recipe]))
+            if (wanted := tuple(scorer for scorer in scorers if number not in self.done[scorer]))
         ]
 
-    def keep(self, batch: _Batch, results: list[dict[str, Any]]) -> None:
-        by_recipe = dict(zip(batch.recipes, results, strict=True))
-        entries = {}
-        for recipe, result in by_recipe.items():
-            key, known = _key(self.source, recipe), self.used[recipe]
-            used = result.pop("used")
-            entries[key] = result
-            if new := {name: state for name, state in used.items() if known.get(name) != state}:
+    def keep(self, batch: Batch, result: BatchResult) -> None:
+        """Put a finished batch in the cache, with whatever it was the first to use."""
+        entries: dict[str, Any] = {}
+        for scorer, scored in zip(batch.scorers, result.scored, strict=True):
+            key, known = _key(self.source, scorer), self.used[scorer]
+            entries[key] = self.done[scorer][batch.number] = scored
+            if new := dict(result.used.items() - known.items()):
                 entries[f"{key} used"] = new
                 known.update(new)
-        self.cache.put(batch.number, entries)
-        for recipe, result in by_recipe.items():
-            self.done[recipe][batch.number] = result
+        if result.lasting:
+            self.cache.put(batch.number, entries)
 
-    def column(self, recipe: PortableScorer) -> tuple[Column, str]:
+    def _column(self, scorer: PortableScorer) -> tuple[Column, str]:
         """A finished scorer's column, and its first traceback if it has one."""
         column = Column(np.full(len(self.source.ids), np.nan))
-        results = [self.done[recipe][number] for number in range(len(self.source.batches))]
-        for rows, result in zip(self.source.batches, results, strict=True):
-            column.values[rows] = result["values"]
-            column.problems |= {
-                int(rows[k]): (status, why) for k, status, why in result["problems"]
-            }
-        if costs := [result["cpu_ms"] for result in results]:
-            column.about["cpu_ms_per_pair"] = round(float(np.median(costs)), 4)
-        used = _used(self.source, recipe, self.cache)
-        if data := {n: s for each in used for n, s in each.items() if not n.startswith("module:")}:
-            column.about["key"] = digest([recipe.key, sorted(data.values())])
-        return column, next((each["traceback"] for each in results if each["traceback"]), "")
+        batches = [self.done[scorer][number] for number in range(len(self.source.batches))]
+        for rows, scored in zip(self.source.batches, batches, strict=True):
+            column.values[rows] = scored["values"]
+            for place, status, reason in scored["problems"]:
+                column.problems[int(rows[place])] = status, reason
+        if batches and scorer.whole != RUN:  # there, a pair's time depends on the run's size
+            cpu_ms = np.median([scored["cpu_ms"] for scored in batches])
+            column.about["cpu_ms_per_pair"] = round(float(cpu_ms), 4)
+        used = _used(self.source, scorer, self.cache)
+        states = {name: state for each in used for name, state in each.items()}
+        if data := [state for name, state in states.items() if not name.startswith("module:")]:
+            column.about["key"] = digest([scorer.key, sorted(data)])
+        return column, next((each["traceback"] for each in batches if each["traceback"]), "")
 
 
-def _naming_a_stall(finished: Iterator[Any], names: Sequence[str]) -> Iterator[Any]:
+def _naming_a_stall(finished: Iterator[Any], names: Sequence[str], n_pairs: int) -> Iterator[Any]:
     """The finished batches, with one message if any of them is long in coming."""
     message = (
-        f"{' or '.join(names)} has spent over {_PATIENCE_S} s on {_BATCH_ROWS} pairs or fewer. If "
+        f"{' or '.join(names)} has spent over {_PATIENCE_S} s on {n_pairs:,} pairs or fewer. If "
         "it is stuck, Ctrl-C keeps the other scores; `contactbench check` times a scorer."
     )
     said = threading.Event()
@@ -285,37 +273,3 @@ def _naming_a_stall(finished: Iterator[Any], names: Sequence[str]) -> Iterator[A
         if batch is None:
             return
         yield batch
-
-
-def _score_batch(batch: _Batch) -> list[dict[str, Any]]:
-    """Each scorer's values, problems and cost, and what plug-ins have used.
-
-    The cost is that of the last pair, on which each scorer runs with nothing shared: otherwise
-    the first scorer to want a track would pay for all.
-    """
-    scorers, watch = load_in_worker(batch.recipes, batch.token)
-    outcomes: list[list[Outcome]] = [[] for _ in scorers]
-    cpu_ms = [0.0] * len(scorers)
-    with batch.recipes[0].own_modules_first():
-        for count, pair in enumerate(batch.pairs(), 1):
-            for k, scorer in enumerate(scorers):
-                if count == batch.size:
-                    forget(*pair)
-                began = time.thread_time()
-                with watch.active() if watch else nullcontext():
-                    outcomes[k].append(attempt(scorer, *pair, strict=batch.strict))
-                cpu_ms[k] = 1000 * (time.thread_time() - began)
-            del pair  # or two pairs of large maps would be held at once
-    used = watch.found() if watch else {}
-    return [
-        {
-            "values": [outcome.value for outcome in own],
-            "problems": [
-                (k, each.status, each.reason) for k, each in enumerate(own) if each.status
-            ],
-            "traceback": next((each.traceback for each in own if each.status == ERROR), ""),
-            "cpu_ms": cost,
-            "used": used,
-        }
-        for own, cost in zip(outcomes, cpu_ms, strict=True)
-    ]

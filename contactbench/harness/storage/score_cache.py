@@ -19,6 +19,7 @@ class ScoreCache:
         self._database, self._maps = database, maps_digest
 
     def get(self, key: str) -> dict[int, Any]:
+        """Each stored batch's result, by its number."""
         found = {}
         query = "SELECT batch, result FROM results WHERE maps = ? AND key = ?"
         for batch, result in self._database.execute(query, (self._maps, key)):
@@ -27,10 +28,12 @@ class ScoreCache:
         return found
 
     def batches(self, key: str) -> set[int]:
+        """The numbers of the stored batches."""
         query = "SELECT batch FROM results WHERE maps = ? AND key = ?"
         return {batch for (batch,) in self._database.execute(query, (self._maps, key))}
 
     def put(self, batch: int, results: dict[str, Any]) -> None:
+        """Store one batch's results, given by key."""
         rows = [
             (self._maps, key, batch, zlib.compress(json.dumps(result).encode(), 1))
             for key, result in results.items()
@@ -39,6 +42,7 @@ class ScoreCache:
             self._database.executemany("REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
 
     def discard(self, key: str) -> None:
+        """Drop every batch of one key."""
         with self._database:
             self._database.execute("DELETE FROM results WHERE key = ?", (key,))
 

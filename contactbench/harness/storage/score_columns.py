@@ -1,41 +1,26 @@
-"""A column of the score table, and the three files that hold a run's columns."""
+"""The three files that hold a run's scores: scores.tsv, missing.tsv and scores.json."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.harness.storage.files import (
     read_record,
     read_written_table,
+    require_readable_version,
     write_json,
     write_table,
 )
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.store import ROW_KEY
+from contactbench.scoring.columns import Column
 
 MANIFEST_VERSION = 1
 _MANIFEST_TYPES = {"version": int, "scorers": list, "tables": list, "columns": dict}
 NO_MAPS = "no maps"
-
-
-@dataclass
-class Column:
-    """A value per row; (status, reason) for each row that has maps but no value; what it is."""
-
-    values: NDArray[np.float64]
-    problems: dict[int, tuple[str, str]] = field(default_factory=dict)
-    about: dict[str, Any] = field(default_factory=dict)
-
-
-def about(role: str, direction: str, family: str, description: str, **more: Any) -> dict[str, Any]:
-    """A column's entry in scores.json."""
-    named = {"role": role, "direction": direction, "family": family, "description": description}
-    return named | {"parameters": {}, "cpu_ms_per_pair": None} | more
 
 
 def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
@@ -59,15 +44,12 @@ def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
         isinstance(text, str) for name in ("scorers", "tables") for text in manifest.get(name, ())
     ):
         raise InputError(f"{folder.manifest} is damaged; restore it, or delete it and score again.")
-    if manifest.get("version", 0) > MANIFEST_VERSION:
-        raise InputError(
-            f"{folder.manifest} has version {manifest['version']}, and this contactbench reads up "
-            f"to version {MANIFEST_VERSION}; upgrade contactbench."
-        )
+    require_readable_version(folder.manifest, manifest.get("version", 0), MANIFEST_VERSION)
     return empty | manifest
 
 
 def score_table(labels: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:
+    """The pairs' labels, followed by each column's values."""
     values = pd.DataFrame({name: each.values for name, each in columns.items()}, labels.index)
     return pd.concat([labels, values], axis=1)
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
 
 from contactbench.scoring.chess.run_products import Array, Flags, PackedMaps, background_ssims
+from contactbench.scoring.wholes import Run
 
 POOL_SIZE = 1000
 FEWEST_BACKGROUND_MAPS = 20
@@ -21,6 +23,41 @@ class Case(NamedTuple):
     reference: int
     ssim: float
     background: Flags
+
+
+def place_in_background(run: Run) -> dict[int, tuple[float, float, int]]:
+    """(z, p, number of background maps) for each row of a block; `run.scores` is 1 - ssim.
+
+    The pool is drawn from the perturbed maps of the block's frame, cell type and size. A row's
+    background is those of another window or, without coordinates, of another reference.
+    """
+    kinds = run.table[["frame", "cell_type", "n_bins"]]
+    is_alike = (kinds == kinds.iloc[run.rows[0]]).all(axis=1).to_numpy()
+    group = np.flatnonzero(is_alike & (run.map_ids[:, 0] >= 0))
+    pool = group[np.sort(np.random.default_rng(run.seed).permutation(len(group))[:POOL_SIZE])]
+
+    chroms, starts, ends = _windows(run.table)
+    references = run.map_ids[:, 0]
+    cases = []
+    for row in run.rows:
+        overlaps = (starts[pool] < ends[row]) & (starts[row] < ends[pool])
+        same_window = overlaps & (chroms[pool] == chroms[row])
+        apart = ~same_window & (references[pool] != references[row])
+        cases.append(Case(references[row], 1 - run.scores[row], apart))
+    maps = PackedMaps(run.packed, int(kinds["n_bins"].iloc[run.rows[0]]), run.first_diagonal)
+    placed = background_statistics(maps, cases, run.map_ids[pool, 1].tolist())
+    return dict(zip(run.rows.tolist(), placed, strict=True))
+
+
+def _windows(table: pd.DataFrame) -> tuple[NDArray[np.int64], ...]:
+    """Each row's chromosome number, and its window's start and end in bp.
+
+    A window reaches as far past its map on the right as it does on the left.
+    """
+    place = table.reindex(columns=["window_start", "map_start", "bin_bp", "n_bins"]).fillna(0)
+    start, map_start, bin_bp, n_bins = place.to_numpy(np.int64).T
+    chroms = pd.factorize(table["chrom"])[0] if "chrom" in table else np.zeros_like(start)
+    return chroms, start, np.where(bin_bp > 0, 2 * map_start - start + n_bins * bin_bp, start)
 
 
 def background_statistics(

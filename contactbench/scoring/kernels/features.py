@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.maps import MAX_BINS, Map, Track
-from contactbench.scoring.contract import given_pair, require_bins
+from contactbench.scoring.contract import require_bins
+from contactbench.scoring.given_maps import given_pair
 from contactbench.scoring.kernels.compiled import kernel
 from contactbench.scoring.kernels.pixels import enrichment
 from contactbench.scoring.kernels.tracks import insulation_track

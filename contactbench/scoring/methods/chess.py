@@ -1,18 +1,29 @@
-"""CHESS's two statistics of a pair of maps, taken on exp(map) with missing pixels set to 1."""
+"""CHESS's statistics, taken on exp(map) with missing pixels set to 1."""
+
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.maps import Map
-from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align
+from contactbench.maps import Map, Track
+from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align, z_scores
+from contactbench.scoring.chess.run_background import FEWEST_BACKGROUND_MAPS, place_in_background
 from contactbench.scoring.chess.similarity import Matrix, square_width
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import RUN, Undefined, require_bins, scorer
 from contactbench.scoring.kernels.comparison import extent
 from contactbench.scoring.kernels.neighbourhoods import mean_ssim, signal_to_noise
 from contactbench.scoring.kernels.pixels import chess_window
 from contactbench.scoring.sharing import frozen
+from contactbench.scoring.wholes import Run
 
 FAMILY = "basic"
+
+Placed = Mapping[int, tuple[float, float, int]]
+
+_statistic_of_the_run = partial(
+    scorer, whole=RUN, needs="chess_ssim", statistic=True, family=FAMILY
+)
 
 
 def _aligned(reference: Map, perturbed: Map, mappability_cutoff: float) -> tuple[Matrix, Matrix]:
@@ -53,3 +64,44 @@ def chess_sn(reference: Map, perturbed: Map, mappability_cutoff: float = 0.1) ->
     if np.isinf(ratio):
         raise Undefined("the maps differ by a constant somewhere, so the ratio is infinite")
     return ratio
+
+
+def _z_in_each_frame(run: Run) -> Track:
+    """Each row's ssim as a z-score among the rows of its frame and cell type."""
+    z = np.full(len(run.table), np.nan)
+    for rows in run.table.groupby(["frame", "cell_type"]).indices.values():
+        z[rows] = z_scores(1 - run.scores[rows])
+    return z
+
+
+@_statistic_of_the_run(on=_z_in_each_frame, direction="lower")
+def chess_z(z: Track, row: int) -> float:
+    """CHESS's ssim as a z-score among the pairs of its frame."""
+    if np.isnan(z[row]):
+        raise Undefined("the frame has no two pairs whose ssim differs")
+    return float(z[row])
+
+
+def _z_and_p(placed: Placed, row: int) -> tuple[float, float]:
+    z, p, n_maps = placed[row]
+    if n_maps < FEWEST_BACKGROUND_MAPS:
+        raise Undefined(
+            f"fewer than {FEWEST_BACKGROUND_MAPS} background maps lie outside the window"
+        )
+    return z, p
+
+
+@_statistic_of_the_run(on=place_in_background, in_blocks=True, direction="lower")
+def chess_z_bg(placed: Placed, row: int) -> float:
+    """CHESS's ssim as a z-score among the reference's with other windows."""
+    z, _ = _z_and_p(placed, row)
+    if np.isnan(z):
+        raise Undefined("the background's ssim is constant")
+    return z
+
+
+@_statistic_of_the_run(on=place_in_background, in_blocks=True)
+def chess_p_bg(placed: Placed, row: int) -> float:
+    """The chance that another window is as like the reference as its partner."""
+    _, p = _z_and_p(placed, row)
+    return p

@@ -11,18 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.maps import Map
-from contactbench.scoring.contract import Scorer, frozen_pair
-from contactbench.scoring.pair import ERROR, Outcome, attempt
+from contactbench.scoring.contract import CHROMOSOME, Scorer
+from contactbench.scoring.facts import PairFacts
+from contactbench.scoring.given_maps import frozen_pair
+from contactbench.scoring.outcomes import ERROR, UNDEFINED, Outcome, attempt
 from contactbench.scoring.plugins.made_up import made_up_pair
+from contactbench.scoring.plugins.made_up_wholes import made_up_chromosomes, made_up_run
+from contactbench.scoring.wholes import ChromosomePair, Run, attempt_whole
 
 OK, NOTE, FAILED = "ok", "note", "FAILED"
 
 _ROUNDING = 1e-9
 _SLOW_S = 0.3  # a scorer this slow is timed once
 _SCREEN_PAIRS = 22_500
+_SEED_ADVICE = "seed any random numbers inside the function, and keep no state"
 
 
 class Finding(NamedTuple):
+    """What one check found. The verdict is OK, NOTE or FAILED."""
+
     check: str
     verdict: str
     detail: str
@@ -30,12 +37,15 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckReport:
+    """Every finding about one scorer, and its first traceback if it raised."""
+
     name: str
     findings: list[Finding]
     traceback: str = ""
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed."""
         return all(finding.verdict != FAILED for finding in self.findings)
 
     def __str__(self) -> str:
@@ -45,21 +55,26 @@ class CheckReport:
 
 
 def check_scorer(scorer: Scorer) -> CheckReport:
+    """Try a scorer on made-up pairs, or on a made-up chromosome or run if it needs one."""
     trial = _Trial(scorer)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # all-NaN slices are the point here
-        findings = list(trial.findings())
+        findings = list(trial.findings_of_whole() if scorer.whole else trial.findings())
     return CheckReport(scorer.name, findings, trial.traceback)
 
 
 class _Trial:
+    """The checks of one scorer. It notes the first traceback and the latest CPU time."""
+
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.traceback, self.cpu_s = scorer, "", 0.0
 
     def run(self, reference: Map, perturbed: Map) -> Outcome:
         pair = frozen_pair(reference, perturbed)
+        middle = len(reference) // 2
+        facts = PairFacts(2048, "chr1", 1_048_576, (middle, middle + 1), predicted=True)
         began = time.process_time()
-        outcome = attempt(self.scorer, *pair)
+        outcome = attempt(self.scorer, *pair, facts)
         self.cpu_s = time.process_time() - began
         self.traceback = self.traceback or outcome.traceback
         return outcome
@@ -79,8 +94,8 @@ class _Trial:
         if again.value == first.value or math.isclose(again.value, first.value, rel_tol=1e-12):
             yield Finding("repeatable", OK, "the same pair gives the same score")
         else:
-            advice = "seed any random numbers inside the function, and keep no state"
-            yield Finding("repeatable", FAILED, f"{first.value:.6g}, then {_show(again)}; {advice}")
+            detail = f"{first.value:.6g}, then {_show(again)}; {_SEED_ADVICE}"
+            yield Finding("repeatable", FAILED, detail)
         if math.isclose(swapped.value, first.value, rel_tol=_ROUNDING):
             yield Finding("symmetric", OK, "yes")
         else:
@@ -100,6 +115,40 @@ class _Trial:
             f"{1000 * cost_s:,.2f} ms of CPU at {len(reference)} bins, or "
             f"{_SCREEN_PAIRS * cost_s:,.0f} s for {_SCREEN_PAIRS:,} pairs",
         )
+
+    def run_whole(self, whole: Run | ChromosomePair) -> list[Outcome]:
+        began = time.process_time()
+        (outcomes,) = attempt_whole([self.scorer], whole)
+        self.cpu_s = time.process_time() - began
+        self.traceback = self.traceback or max(outcome.traceback for outcome in outcomes)
+        return outcomes
+
+    def findings_of_whole(self) -> Iterator[Finding]:
+        reference, perturbed = made_up_pair()
+        of_chromosome = self.scorer.whole == CHROMOSOME
+        whole = made_up_chromosomes(reference, perturbed) if of_chromosome else made_up_run()
+        first = self.run_whole(whole)
+        values = [outcome.value for outcome in first if not outcome.status]
+        errors = [outcome for outcome in first if outcome.status == ERROR]
+        if errors or not values:
+            yield Finding("returns a number", FAILED, _show((errors or first)[0]))
+            return
+        yield Finding("returns a number", OK, f"for {len(values)} of {len(first)} windows")
+        if of_chromosome and not self.scorer.statistic:
+            same = self.run_whole(made_up_chromosomes(reference, reference))
+            scored = [outcome for outcome in same if not outcome.status] or same
+            worst = max(scored, key=lambda outcome: abs(outcome.value))
+            if worst.status == UNDEFINED:
+                yield Finding("0 for identical maps", NOTE, f"it gives {_show(worst)}")
+            else:
+                yield from self._direction(Outcome(max(values)), worst)
+        again = [outcome.value for outcome in self.run_whole(whole)]
+        if np.allclose([each.value for each in first], again, 1e-12, 0, equal_nan=True):
+            yield Finding("repeatable", OK, "the same input gives the same scores")
+        else:
+            yield Finding("repeatable", FAILED, f"no; {_SEED_ADVICE}")
+        size = f"{len(reference)} bins" if of_chromosome else f"{len(first)} small pairs"
+        yield Finding("time", OK, f"{1000 * self.cpu_s:,.2f} ms of CPU for {size}")
 
     def _advice(self, outcome: Outcome) -> str:
         if "read-only" in outcome.reason:

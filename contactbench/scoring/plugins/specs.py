@@ -8,7 +8,6 @@ import ast
 import hashlib
 import importlib.util
 import re
-import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
@@ -23,6 +22,7 @@ from contactbench.errors import InputError
 from contactbench.own_code.sources import import_afresh
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.scoring.contract import Scorer, Undefined, scorer, scorers_in
+from contactbench.scoring.outcomes import user_traceback
 
 ScorerLike = str | PathLike[str] | Scorer
 
@@ -195,11 +195,3 @@ def listed(scorers: Any) -> list[ScorerLike]:
         scorer(item) if callable(item) and not isinstance(item, Scorer) else item
         for item in ([scorers] if alone else scorers)
     ]
-
-
-def user_traceback(error: BaseException) -> str:
-    """The traceback from the first frame that is not ours."""
-    frames, ours = error.__traceback__, str(Path(__file__).parents[1])
-    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(ours):
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -19,13 +19,14 @@ from contactbench.errors import InputError
 from contactbench.harness.cli import main
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score import batches as score_batches
-from contactbench.harness.score import chess as score_chess
 from contactbench.harness.score.command import ScorerFailure, score, score_store
 from contactbench.harness.storage.batches import fill_store
 from contactbench.harness.storage.files import read_written_table
 from contactbench.harness.storage.store import NO_MAP, StoreLayout, open_pairs
 from contactbench.maps import pack
 from contactbench.own_code import watch as dependencies
+from contactbench.scoring import wholes
+from contactbench.scoring.chess import run_background
 from contactbench.scoring.contract import scorer
 from contactbench.scoring.pair import score_pair
 from contactbench.scoring.plugins.made_up import made_up_pair
@@ -181,8 +182,8 @@ def test_run_wide_chess_statistics_follow_their_definition(scored):
 
 
 def test_a_large_frame_draws_a_pool(tmp_path, monkeypatch):
-    monkeypatch.setattr(score_chess, "POOL_SIZE", 26)
-    monkeypatch.setattr(score_chess, "references_per_block", lambda n_bins: 7)
+    monkeypatch.setattr(run_background, "POOL_SIZE", 26)
+    monkeypatch.setattr(wholes, "references_per_block", lambda n_bins: 7)
     p = rescore(make_store(tmp_path), scorers="chess_ssim", only=True)["chess_p_bg"]
     assert 1 / 27 <= p.min() <= 1 / 21
     assert "fewer than 20 background maps" in (tmp_path / "missing.tsv").read_text()

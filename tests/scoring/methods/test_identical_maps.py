@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contactbench.scoring.catalogue import built_in_scorers
-from contactbench.scoring.contract import frozen_pair
-from contactbench.scoring.pair import UNDEFINED, attempt, score_pair
+from contactbench.scoring.given_maps import frozen_pair
+from contactbench.scoring.outcomes import UNDEFINED, attempt
+from contactbench.scoring.pair import score_pair
 from contactbench.scoring.plugins.made_up import made_up_pair
 
 SHARES = st.sampled_from([0, 0, 0.05, 0.5, 0.95])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from contactbench.scoring.contract import frozen_pair
+from contactbench.scoring.given_maps import frozen_pair
 from contactbench.scoring.kernels import tracks
 from contactbench.scoring.kernels.features import call_boundaries, call_loops
 from contactbench.scoring.pair import score_pair

@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -13,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 
 from contactbench import maps, scoring
+from contactbench.digests import code_version, digest
 from contactbench.errors import InputError
-from contactbench.harness.storage.files import code_version, digest
 from contactbench.own_code.sources import (
     import_root,
     importing_from,
@@ -22,7 +21,7 @@ from contactbench.own_code.sources import (
     source_digest,
 )
 from contactbench.own_code.watch import Watch
-from contactbench.scoring.contract import Scorer
+from contactbench.scoring.contract import PAIR, Scorer
 from contactbench.scoring.plugins.specs import Spec, load_spec
 
 
@@ -32,10 +31,15 @@ class PortableScorer:
 
     name: str
     key: str
+    """Changes whenever its code or its parameters do."""
     is_plug_in: bool = field(compare=False)
     settings: str | None = field(compare=False)
     source: Spec | bytes = field(hash=False)
     recompute: bool = field(default=False, compare=False)
+    """Whether a plug-in's stored results are to be dropped."""
+    whole: str = field(default=PAIR, compare=False)
+    needs: str = field(default="", compare=False)
+    in_blocks: bool = field(default=False, compare=False)
 
     @property
     def file(self) -> Path | None:
@@ -60,18 +64,19 @@ def library_versions() -> str:
     return " ".join(version(library) for library in ("numpy", "numba", "scipy"))
 
 
-def spec_recipes(
+def portable_scorers(
     spec: Spec, settings: str | None, modules: dict[Path, ModuleType]
 ) -> list[tuple[PortableScorer, Scorer]]:
+    """Each scorer that a spec picks, both ready to send and loaded. Fills in `modules`."""
     code = source_digest(spec.file, spec.module_name) if spec.file else ""
     return [
-        (PortableScorer(scorer.name, _key(scorer, code), bool(spec.file), settings, alone), scorer)
+        (_portable(scorer, code, bool(spec.file), settings, alone), scorer)
         for alone, scorer in load_spec(spec, settings, modules)
     ]
 
 
-def object_recipe(scorer: Scorer) -> PortableScorer:
-    """The user's own modules travel inside the pickle, since a worker may not find them."""
+def portable_object(scorer: Scorer) -> PortableScorer:
+    """A scorer pickled, with the user's own modules inside, since a worker may not find them."""
     import cloudpickle
 
     module, code, names = inspect.getmodule(scorer.function), "", []
@@ -92,41 +97,55 @@ def object_recipe(scorer: Scorer) -> PortableScorer:
     finally:
         for each in by_value:
             cloudpickle.unregister_pickle_by_value(each)
-    key = _key(scorer, code + hashlib.sha256(pickled).hexdigest())
-    return PortableScorer(scorer.name, key, not scorer.is_built_in, None, pickled)
+    code += hashlib.sha256(pickled).hexdigest()
+    return _portable(scorer, code, not scorer.is_built_in, None, pickled)
 
 
 def _is_source(module: ModuleType | None) -> bool:
     return str(getattr(module, "__file__", "")).endswith(".py")
 
 
-def _key(scorer: Scorer, code: str) -> str:
+def _portable(
+    scorer: Scorer, code: str, is_plug_in: bool, settings: str | None, source: Spec | bytes
+) -> PortableScorer:
     parameters = repr(sorted({**scorer.defaults, **scorer.chosen}.items()))
-    return digest([package_digest(), code, scorer.name, parameters])
+    key = digest([package_digest(), code, scorer.name, parameters])
+    return PortableScorer(
+        scorer.name,
+        key,
+        is_plug_in,
+        settings,
+        source,
+        whole=scorer.whole,
+        needs=scorer.needs,
+        in_blocks=scorer.in_blocks,
+    )
 
 
 @lru_cache(maxsize=1)
 def load_in_worker(
-    recipes: tuple[PortableScorer, ...], token: str = ""
+    portables: tuple[PortableScorer, ...], token: str = ""
 ) -> tuple[list[Scorer], Watch | None]:
     """The scorers, loaded once in each worker for each `token`, and a watch if any is a plug-in."""
     modules: dict[Path, ModuleType] = {}
-    watch = Watch() if any(recipe.is_plug_in for recipe in recipes) else None
+    watch = Watch() if any(portable.is_plug_in for portable in portables) else None
     with watch.active() if watch else nullcontext():
-        scorers = [scorer for recipe in recipes for scorer in _cooked(recipe, modules)]
-    for recipe, scorer in zip(recipes, scorers, strict=True):
-        if watch and recipe.is_plug_in:
-            watch.add_named_files(recipe.file, scorer.parameters.values())
+        scorers = [_loaded(portable, modules) for portable in portables]
+    for portable, scorer in zip(portables, scorers, strict=True):
+        if watch and portable.is_plug_in:
+            watch.add_named_files(portable.file, scorer.parameters.values())
     return scorers, watch
 
 
-def _cooked(recipe: PortableScorer, modules: dict[Path, ModuleType]) -> Iterable[Scorer]:
-    if isinstance(recipe.source, bytes):
-        return [pickle.loads(recipe.source)]
-    ((found, scorer),) = spec_recipes(recipe.source, recipe.settings, modules)
-    if found.key != recipe.key:
+def _loaded(portable: PortableScorer, modules: dict[Path, ModuleType]) -> Scorer:
+    """The scorer itself, provided that its code here is what the run began with."""
+    if isinstance(portable.source, bytes):
+        return pickle.loads(portable.source)
+    ((found, scorer),) = portable_scorers(portable.source, portable.settings, modules)
+    if found.key != portable.key:
         raise InputError(
-            f"a worker has other code for {recipe.name} than this run began with; leave its files "
-            "alone while it runs, give every machine the same contactbench, and run it again."
+            f"a worker has other code for {portable.name} than this run began with; leave its "
+            "files alone while it runs, give every machine the same contactbench, and run it "
+            "again."
         )
-    return [scorer]
+    return scorer

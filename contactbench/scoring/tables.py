@@ -1,29 +1,34 @@
 """Scores made elsewhere: a table joined to a run's pairs by `id`."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.running.console import say
-from contactbench.harness.storage.score_columns import Column, about
-from contactbench.harness.storage.store import ROW_KEY
 from contactbench.maps import MAX_PAIRS
-from contactbench.scoring.pair import UNDEFINED
+from contactbench.scoring.columns import Column, about
+from contactbench.scoring.outcomes import UNDEFINED
 from contactbench.text.cells import numbers, refuse_rows
 from contactbench.text.tables import read_table
 
 _COORDINATES = ("chr", "chromosome", "start", "end", "pos")
 
 
-def external_columns(path: Path, labels: pd.DataFrame) -> dict[str, Column]:
-    """Every column of numbers that is not a label, in the order of the run's rows."""
+def external_columns(
+    path: Path, labels: pd.DataFrame, row_key: Sequence[str], say: Callable[[str], None]
+) -> dict[str, Column]:
+    """Every column of numbers that is not a label, in the order of the run's rows.
+
+    `row_key` names the labels that tell rows apart, `id` first. `say` hears what is left out.
+    """
     table = read_table(path, ["id"], MAX_PAIRS)
-    table = table.rename(columns=lambda name: name.lower() if name.lower() in ROW_KEY else name)
+    table = table.rename(columns=lambda name: name.lower() if name.lower() in row_key else name)
     if table.columns.has_duplicates:
-        raise InputError(f"{path} names one of {', '.join(ROW_KEY)} twice; remove one.")
-    lines = _matching_lines(table, labels, path)
+        raise InputError(f"{path} names one of {', '.join(row_key)} twice; remove one.")
+    lines = _matching_lines(table, labels, path, row_key, say)
     not_scores = {*map(str.lower, labels.columns), *_COORDINATES}
     columns = {}
     for name in table.columns:
@@ -42,8 +47,8 @@ def external_columns(path: Path, labels: pd.DataFrame) -> dict[str, Column]:
         columns[name] = Column(values, problems, described)
     if not columns:
         raise InputError(
-            f"{path} has no column of scores among {', '.join(table.columns)[:120]}; it needs id "
-            "and at least one column of numbers under a name of its own."
+            f"{path} has no column of scores among {shorten(', '.join(table.columns), 120)}; "
+            "it needs id and at least one column of numbers under a name of its own."
         )
     return columns
 
@@ -54,11 +59,17 @@ def _is_row_number(column: pd.Series) -> bool:
     return named and column.is_unique and bool(column.str.fullmatch(r"\d+").all())
 
 
-def _matching_lines(table: pd.DataFrame, labels: pd.DataFrame, path: Path) -> list[int]:
+def _matching_lines(
+    table: pd.DataFrame,
+    labels: pd.DataFrame,
+    path: Path,
+    row_key: Sequence[str],
+    say: Callable[[str], None],
+) -> list[int]:
     """The file's line for each of the run's rows, or 0."""
     if "cell_type" in table:  # R writes an empty column back as NA
         table["cell_type"] = table["cell_type"].mask(table["cell_type"] == "NA", "")
-    keys = [name for name in ROW_KEY if name in table]
+    keys = [name for name in row_key if name in table]
     for name in keys[1:]:
         spelled = {value.lower(): value for value in labels[name].unique()}
         table[name] = table[name].str.lower().map(spelled).fillna(table[name])
@@ -77,7 +88,7 @@ def _matching_lines(table: pd.DataFrame, labels: pd.DataFrame, path: Path) -> li
             f"{path.name}: {len(strangers):,} of {len(table):,} rows match no pair of this run, "
             f"such as {strangers.iloc[0]!r} on line {strangers.index[0]}."
         )
-    for name in ROW_KEY:
+    for name in row_key:
         if name not in keys and labels[name].nunique() > 1:
             say(f"{path.name} has no {name} column, so each {name} gets the same values.")
     return [int(line) for line in np.where(found < 0, 0, table.index[found])]
