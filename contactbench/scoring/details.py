@@ -2,15 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.maps import MAX_BINS, Map
+from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.scoring.contract import Scorer
 from contactbench.scoring.traits import traits_of
+
+_signature = cache(inspect.signature)
 
 
 def drawn_scorers(settings: str | int | None) -> list[Scorer]:
@@ -46,8 +49,8 @@ def detail_values(scorer: Scorer, reference: Map, perturbed: Map) -> NDArray[Any
     """
     if scorer.calls:
         calls = scorer.calls(reference, perturbed, **_parameters_for(scorer.calls, scorer))
-        before = _call_rows(0, calls.reference, calls.lost)
-        return np.concatenate([before, _call_rows(1, calls.perturbed, calls.gained)])
+        of_reference = _call_rows(0, calls.reference, calls.lost)
+        return np.concatenate([of_reference, _call_rows(1, calls.perturbed, calls.gained)])
     assert scorer.on is not None
     traits, parameters = traits_of(scorer), _parameters_for(scorer.on, scorer)
     before, after = (scorer.on(each, **parameters) for each in (reference, perturbed))
@@ -60,7 +63,7 @@ def detail_values(scorer: Scorer, reference: Map, perturbed: Map) -> NDArray[Any
 
 def _parameters_for(function: Callable[..., Any], scorer: Scorer) -> dict[str, Any]:
     """Those of a scorer's parameters that its track or its caller takes."""
-    taken = inspect.signature(function).parameters
+    taken = _signature(function).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
         return scorer.parameters
     return {name: value for name, value in scorer.parameters.items() if name in taken}
@@ -69,8 +72,7 @@ def _parameters_for(function: Callable[..., Any], scorer: Scorer) -> dict[str, A
 def _call_rows(map_number: int, calls: NDArray[Any], unmatched: NDArray[Any]) -> NDArray[np.int32]:
     """One map's calls, given as bins or as (row, column), in the form of `detail_values`."""
     if calls.ndim == 1:  # a boundary is a pixel on the diagonal
-        calls, unmatched = np.column_stack([calls, calls]), np.column_stack([unmatched, unmatched])
-    shape = (MAX_BINS, MAX_BINS)
-    pixels, unmatched_pixels = (np.ravel_multi_index(each.T, shape) for each in (calls, unmatched))
-    columns = [np.full(len(calls), map_number), calls, np.isin(pixels, unmatched_pixels)]
-    return np.column_stack(columns).astype(np.int32)
+        calls, unmatched = calls[:, None], unmatched[:, None]
+    alone = set(map(tuple, unmatched.tolist()))
+    rows = [(map_number, call[0], call[-1], tuple(call) in alone) for call in calls.tolist()]
+    return np.array(rows, np.int32).reshape(-1, 4)

@@ -86,7 +86,7 @@ def draw_calls(
         s=side * size,
         marker=marker,
         facecolors=fill,
-        edgecolors=np.array(list(CALL_COLOURS.values()))[call_changes(calls)],
+        edgecolors=np.array(list(CALL_COLOURS.values()))[call_changes(calls)].tolist(),
         linewidths=np.where(is_unmatched, 1.3, 0.7).tolist(),
     )
 
