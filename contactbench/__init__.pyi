@@ -24,6 +24,7 @@ from .harness.show import show as show
 from .harness.storage.store import open_pairs as open_pairs
 from .harness.variants.command import mutagenesis as mutagenesis
 from .harness.variants.command import score_variants as score_variants
+from .maps import Chromosome as Chromosome
 from .maps import Geometry as Geometry
 from .maps import Map as Map
 from .maps import Track as Track
@@ -43,5 +44,6 @@ from .scoring.kernels.tracks import eigenvector_track as eigenvector_track
 from .scoring.kernels.tracks import insulation_track as insulation_track
 from .scoring.kernels.tracks import triangle_track as triangle_track
 from .scoring.pair import score_pair as score_pair
+from .scoring.wholes import Run as Run
 
 __version__: str

@@ -76,7 +76,7 @@ def model_counts(contacts: Map) -> ModelCounts:
     ratios = np.exp(np.where(absent, 0, contacts))
     counts = _MODEL_DIAGONAL_COUNT * ratios / (1 + np.abs(bins[:, None] - bins))
     missing_bins = absent.all(axis=1)
-    missing = missing_bins[:, None] | missing_bins
+    missing = np.logical_or.outer(missing_bins, missing_bins)
     return ModelCounts(np.where(missing, 0, counts), np.where(missing, np.nan, counts))
 
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -64,7 +65,7 @@ def failure(error: BaseException, strict: bool) -> Outcome:
 
 def user_traceback(error: BaseException) -> str:
     """The traceback from the first frame that is not ours."""
-    frames, ours = error.__traceback__, str(Path(__file__).parent)
+    frames, ours = error.__traceback__, f"{Path(__file__).parents[1]}{os.sep}"
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(ours):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -34,7 +34,7 @@ class Run:
     rows: Rows
     """The rows whose values are wanted now."""
     scores: NDArray[np.float64]
-    """Every row's value of the score that the scorer `needs`; NaN where it has none."""
+    """Every row's value of the score that the scorer `needs`, NaN where it has none; else 0s."""
     seed: int
     map_ids: NDArray[np.int64]
     """[row, (reference, perturbed)]: the maps' numbers, or -1 for a row without maps."""

@@ -59,9 +59,9 @@ def run_scorers(
 
     results = ScoredColumns()
     for (owner, whole, needs, in_blocks), group in groups.items():
-        needed = results.columns.get(needs) if needs else Column(np.zeros(len(source.ids)))
-        if needed is None:
+        if needs and needs not in results.columns and source.store is not None:
             continue  # what it needs has failed, which is reported, or is still to come
+        needed = results.columns.get(needs, Column(np.zeros(len(source.ids))))
         batched: PairSource | None = source
         if whole == CHROMOSOME:
             batched = sources.chromosomes_of(source)
@@ -128,7 +128,7 @@ def scoring_ahead(scorers: Iterable[PortableScorer], workers: Workers) -> Iterat
 
         def score_written(store: Path, written: NDArray[np.bool_]) -> None:
             pairs, scoring = begin(store)
-            has_maps = written[pairs.map_ids].all(axis=1)
+            has_maps = written[pairs.map_ids[:, 0]] & written[pairs.map_ids[:, 1]]
             rows = scoring.source.batches
             ready = [each for each in scoring.to_do(of_pairs) if has_maps[rows[each.number]].all()]
             for batch, result in workers.map(score_batch, ready, isolate=True):

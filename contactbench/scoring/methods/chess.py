@@ -1,7 +1,7 @@
 """CHESS's statistics, taken on exp(map) with missing pixels set to 1."""
 
 from collections.abc import Mapping
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,12 @@ FAMILY = "basic"
 
 Placed = Mapping[int, tuple[float, float, int]]
 
-_statistic_of_the_run = partial(
-    scorer, whole=RUN, needs="chess_ssim", statistic=True, family=FAMILY
-)
+_OF_THE_RUN: dict[str, Any] = {
+    "whole": RUN,
+    "needs": "chess_ssim",
+    "statistic": True,
+    "family": FAMILY,
+}
 
 
 def _aligned(reference: Map, perturbed: Map, mappability_cutoff: float) -> tuple[Matrix, Matrix]:
@@ -74,7 +77,7 @@ def _z_in_each_frame(run: Run) -> Track:
     return z
 
 
-@_statistic_of_the_run(on=_z_in_each_frame, direction="lower")
+@scorer(**_OF_THE_RUN, on=_z_in_each_frame, direction="lower")
 def chess_z(z: Track, row: int) -> float:
     """CHESS's ssim as a z-score among the pairs of its frame."""
     if np.isnan(z[row]):
@@ -91,7 +94,7 @@ def _z_and_p(placed: Placed, row: int) -> tuple[float, float]:
     return z, p
 
 
-@_statistic_of_the_run(on=place_in_background, in_blocks=True, direction="lower")
+@scorer(**_OF_THE_RUN, on=place_in_background, in_blocks=True, direction="lower")
 def chess_z_bg(placed: Placed, row: int) -> float:
     """CHESS's ssim as a z-score among the reference's with other windows."""
     z, _ = _z_and_p(placed, row)
@@ -100,7 +103,7 @@ def chess_z_bg(placed: Placed, row: int) -> float:
     return z
 
 
-@_statistic_of_the_run(on=place_in_background, in_blocks=True)
+@scorer(**_OF_THE_RUN, on=place_in_background, in_blocks=True)
 def chess_p_bg(placed: Placed, row: int) -> float:
     """The chance that another window is as like the reference as its partner."""
     _, p = _z_and_p(placed, row)

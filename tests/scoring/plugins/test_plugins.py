@@ -14,7 +14,7 @@ PAIR = made_up_pair(30)
 TWO = """
 from __future__ import annotations
 from dataclasses import dataclass
-from contactbench.scoring.basic import mse
+from contactbench.scoring.methods.basic import mse
 from contactbench.scoring.contract import scorer
 
 @dataclass
