@@ -1,8 +1,6 @@
 """What the built-in scorers see in a pair: their tracks and calls, to draw and to export."""
 
-import inspect
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +8,14 @@ from numpy.typing import NDArray
 
 from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers
-from contactbench.scoring.contract import Scorer
+from contactbench.scoring.contract import Scorer, Undefined
+from contactbench.scoring.facts import PairFacts
 from contactbench.scoring.traits import traits_of
-
-_signature = cache(inspect.signature)
 
 
 def drawn_scorers(settings: str | int | None) -> list[Scorer]:
-    """The built-in scorers that have a label for their track or calls, in the figures' order."""
-    scorers = built_in_scorers(settings).values()
+    """The built-in scorers of one pair that label their track or calls, in the figures' order."""
+    scorers = [scorer for scorer in built_in_scorers(settings).values() if not scorer.whole]
     labelled = [scorer for scorer in scorers if scorer.label and (scorer.on or scorer.calls)]
     return sorted(labelled, key=lambda scorer: (bool(scorer.calls), traits_of(scorer).figure_order))
 
@@ -40,7 +37,7 @@ def sweeps(scorers: Sequence[Scorer]) -> Iterator[tuple[Scorer, dict[str, Any]]]
             yield scorer, dict(varied)
 
 
-def detail_values(scorer: Scorer, reference: Map, perturbed: Map) -> NDArray[Any]:
+def detail_values(scorer: Scorer, reference: Map, perturbed: Map, facts: PairFacts) -> NDArray[Any]:
     """What a drawn scorer compares in a frozen pair. It may raise `Undefined`.
 
     That is the two maps' tracks, of shape (2, length), or their calls, of shape (n, 4). A call's
@@ -48,25 +45,19 @@ def detail_values(scorer: Scorer, reference: Map, perturbed: Map) -> NDArray[Any
     if the other map lacks it.
     """
     if scorer.calls:
-        calls = scorer.calls(reference, perturbed, **_parameters_for(scorer.calls, scorer))
+        asked = {name: facts.find(name, (reference, perturbed)) for name in scorer.asks}
+        if any(value is None for value in asked.values()):
+            raise Undefined("the pair lacks something that the scorer asks for")
+        calls = scorer.calls(reference, perturbed, **asked, **scorer.parameters)
         of_reference = _call_rows(0, calls.reference, calls.lost)
         return np.concatenate([of_reference, _call_rows(1, calls.perturbed, calls.gained)])
-    assert scorer.on is not None
-    traits, parameters = traits_of(scorer), _parameters_for(scorer.on, scorer)
-    before, after = (scorer.on(each, **parameters) for each in (reference, perturbed))
+    traits = traits_of(scorer)
+    before, after = scorer.tracks(reference, perturbed, facts)
     if traits.arbitrary_sign and np.nansum(before * after) < 0:
         after = -after
     if traits.per_bin:
         before, after = traits.per_bin(before), traits.per_bin(after)
     return np.array([before, after], np.float64)
-
-
-def _parameters_for(function: Callable[..., Any], scorer: Scorer) -> dict[str, Any]:
-    """Those of a scorer's parameters that its track or its caller takes."""
-    taken = _signature(function).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
-        return scorer.parameters
-    return {name: value for name, value in scorer.parameters.items() if name in taken}
 
 
 def _call_rows(map_number: int, calls: NDArray[Any], unmatched: NDArray[Any]) -> NDArray[np.int32]:

@@ -17,8 +17,8 @@ from contactbench.scoring.contract import scorer
 from contactbench.scoring.traits import Traits
 
 
-def coverage_track(contacts, scale=1):
-    return scale * np.nansum(contacts, axis=0)
+def coverage_track(contacts, scale=1, *, bin_bp):
+    return scale / bin_bp * np.nansum(contacts, axis=0)
 
 
 @scorer(on=coverage_track, family="map-informed", label="coverage of bins", sweep=[{"scale": 5}])
@@ -65,10 +65,13 @@ def test_one_new_module_reaches_the_table_the_figure_and_the_tracks(
     cb.compare(*files, out, window="500kb", score_settings="tripled", report=False, workers=1)
     with cb.open_pairs(out) as pairs:
         maps = np.array(pairs[0], float)
-    expected = 3 * np.where(np.isnan(maps).any(axis=0), 0, maps).sum(axis=1)
+        bin_bp = pairs.table["bin_bp"][0]
+    expected = 3 / bin_bp * np.where(np.isnan(maps).any(axis=0), 0, maps).sum(axis=1)
 
     scores = pd.read_csv(out / "scores.tsv", sep="\t")
-    assert scores["coverage"][0] == pytest.approx(np.mean(np.diff(expected, axis=0) ** 2))
+    assert scores["coverage"][0] == pytest.approx(
+        np.mean(np.diff(expected, axis=0) ** 2), rel=1e-6, abs=0
+    )
 
     exported = pd.read_csv(out / "tracks/coverage_perturbed.bedGraph", sep="\t", header=None)
     np.testing.assert_allclose(exported[3][: expected.shape[1]], expected[1], rtol=1e-4)

@@ -7,10 +7,10 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -30,6 +30,9 @@ from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY, open_pairs
 from contactbench.hdf5 import open_hdf5
 from contactbench.maps import MAX_BINS, Map, mask_jointly, pack, packed_size, unpack
+
+if TYPE_CHECKING:
+    from contactbench.scoring.facts import PairFacts
 
 FORMAT = "contactbench-showcase"
 FORMAT_VERSION = 1
@@ -98,8 +101,12 @@ def _gather(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel]) -> Kept:
 
 def _compute(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel], settings: Any) -> Kept:
     """Make the wanted pairs' views from maps.h5."""
+    # Imported here, since drawing from a finished showcase should not wait for the scorers.
+    from contactbench.harness.score.sources import stored
+
     kept: Kept = {}
     with open_pairs(folder.maps) as pairs:
+        source = stored(pairs)
         rows = {key: row for row, key in enumerate(pairs.table[ROW_KEY].itertuples(index=False))}
         for key, level in wanted.items():
             if key not in rows:
@@ -112,23 +119,22 @@ def _compute(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel], settings:
             if level == DetailLevel.THUMBNAIL:
                 kept[key] = level, view.thumbnail()
             else:
-                details = _details(reference, perturbed, level, settings)
+                with closing(source.read(np.array([rows[key]]))()) as reading:
+                    details = _details(next(reading), level, settings)
                 kept[key] = level, replace(view.coarsened(views.DETAILED_BINS), details=details)
     return kept
 
 
 def _details(
-    reference: Map, perturbed: Map, level: DetailLevel, settings: Any
+    pair: tuple[Map, Map, "PairFacts"], level: DetailLevel, settings: Any
 ) -> tuple[Detail, ...]:
     """The built-in scorers' tracks and calls, with the run's score settings."""
-    # Imported here, since drawing from a finished showcase should not wait for numba.
     from contactbench.scoring.contract import Undefined
     from contactbench.scoring.details import detail_values, drawn_scorers, sweeps
-    from contactbench.scoring.given_maps import frozen_pair
     from contactbench.scoring.outcomes import attempt
     from contactbench.scoring.traits import traits_of
 
-    pair, scorers = frozen_pair(reference, perturbed), drawn_scorers(settings)
+    scorers = drawn_scorers(settings)
     runs = [(scorer, dict[str, Any]()) for scorer in scorers]
     if level == DetailLevel.SWEEPS:
         runs += sweeps(scorers)

@@ -1,17 +1,19 @@
 """A comparison's files for a genome browser: its scores, and the tracks and calls behind them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
+import numpy as np
 import pandas as pd
 
 from contactbench import scoring
 from contactbench.analysis import browser
 from contactbench.harness.running.console import progress
 from contactbench.harness.running.workers import Workers
+from contactbench.harness.score.sources import split_rows, stored
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.bedgraphs import bedgraph_files, write_bedgraphs
 from contactbench.harness.storage.files import atomic, code_version, digest
@@ -20,11 +22,17 @@ from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs
 from contactbench.scoring.contract import Undefined
 from contactbench.scoring.details import detail_values, exported_scorers
-from contactbench.scoring.given_maps import frozen_pair
 from contactbench.scoring.traits import traits_of
 
 _SCORE_PREFIX = "score_"
-_JOB_PIXELS = 2**24
+
+
+class _Job(NamedTuple):
+    """Some consecutive windows, and a function that yields each one's maps and facts."""
+
+    number: int
+    windows: list[browser.OwnedBins]
+    read: Callable[[], Any]
 
 
 def track_files(run: RunFolder, score_names: Iterable[str]) -> list[Path]:
@@ -48,14 +56,13 @@ def write_detail_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -
     ownership.reserve(run, paths)
     run.update(tracks_made_from=None)  # a run that is killed here may leave a mixture
     windows = list(browser.share_out_bins(table))
+    files: dict[str, TextIO] = {}
     with ExitStack() as stack:
-        files: dict[str, TextIO] = {}
         for path in paths:
             scratch = stack.enter_context(atomic(path))
             files[path.name] = stack.enter_context(scratch.open("w", encoding="utf-8"))
             files[path.name].write(headers[path.name])
-        per_job = max(1, _JOB_PIXELS // int(table["n_bins"].max()) ** 2)
-        for name, text in _texts_in_order(run.maps, settings, windows, per_job, workers):
+        for name, text in _texts_in_order(run.maps, settings, windows, workers):
             files[name].write(text)
     if len({len(window.is_owned) for window in windows}) > 1:  # one window may lie inside another
         for path in paths:
@@ -67,42 +74,41 @@ def write_detail_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -
 
 def _detail_files() -> dict[str, str]:
     """The names of the files of tracks and calls, each with its header."""
-    files = {}
+    files: dict[str, str] = {}
     for stem, scorer in exported_scorers(None).items():
         files |= browser.detail_files(stem, traits_of(scorer).shows)
     return files
 
 
 def _texts_in_order(
-    store: Path,
-    settings: str | None,
-    windows: Sequence[browser.OwnedBins],
-    per_job: int,
-    workers: Workers,
+    store: Path, settings: str | None, windows: Sequence[browser.OwnedBins], workers: Workers
 ) -> Iterator[tuple[str, str]]:
-    """Each file's name and lines, window by window, in whatever order the jobs finish."""
-    jobs = [(first, windows[first : first + per_job]) for first in range(0, len(windows), per_job)]
-    finished, next_first = {}, 0
-    with progress("tracks", len(windows)) as advance:
-        for (first, of_job), texts in workers.map(partial(_texts, store, settings), jobs):
-            finished[first] = texts
-            while next_first in finished:
-                yield from finished.pop(next_first)
-                next_first += per_job
-            advance(len(of_job))
-
-
-def _texts(
-    store: Path, settings: str | None, job: tuple[int, Sequence[browser.OwnedBins]]
-) -> list[tuple[str, str]]:
-    texts: list[tuple[str, str]] = []
-    scorers, (_, windows) = exported_scorers(settings), job
+    """Each file's name and lines, window by window, however the jobs happen to finish."""
+    by_row = {window.row: window for window in windows}
+    rows = np.array(list(by_row), np.intp)
     with open_pairs(store) as pairs:
-        for window in windows:
-            pair = frozen_pair(*pairs[window.row])
-            details = []
-            for stem, scorer in scorers.items():
-                with suppress(Undefined):  # a map that is too small or flat has no such track
-                    details.append((stem, traits_of(scorer).shows, detail_values(scorer, *pair)))
-            texts += browser.detail_texts(window, details)
+        source, batches = stored(pairs), split_rows(rows, pairs.table["n_bins"].to_numpy()[rows])
+    jobs = [
+        _Job(number, [by_row[row] for row in batch], source.read(batch))
+        for number, batch in enumerate(batches)
+    ]
+    finished, next_number = {}, 0
+    with progress("tracks", len(windows)) as advance:
+        for job, texts in workers.map(partial(_texts, settings), jobs):
+            finished[job.number] = texts
+            while next_number in finished:
+                yield from finished.pop(next_number)
+                next_number += 1
+            advance(len(job.windows))
+
+
+def _texts(settings: str | None, job: _Job) -> list[tuple[str, str]]:
+    texts: list[tuple[str, str]] = []
+    scorers = exported_scorers(settings)
+    for window, pair in zip(job.windows, job.read(), strict=True):
+        details = []
+        for stem, scorer in scorers.items():
+            with suppress(Undefined):  # a map that is too small or flat has no such track
+                details.append((stem, traits_of(scorer).shows, detail_values(scorer, *pair)))
+        texts += browser.detail_texts(window, details)
     return texts
