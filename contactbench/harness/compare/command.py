@@ -24,7 +24,7 @@ from contactbench.harness.score.command import check_scorers, score
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.maps import MAX_BINS
-from contactbench.models.hic.contacts import ContactFile, require_same_assembly
+from contactbench.models.hic.contacts import COMPUTED, ContactFile, require_same_assembly
 from contactbench.models.hic.reader import split_source
 from contactbench.models.hic.samples import SampleFile
 from contactbench.models.hic.window_lists import listed_windows, sliding_windows
@@ -51,7 +51,10 @@ class CompareOptions(ScorerOptions, WorkerOptions):
         Option("Or slide a window of this length, in bp or like 2Mb, along each chromosome."),
     ] = None
     step: Annotated[int | str | None, Option("How far it moves. Default: its length.")] = None
-    chroms: Annotated[Sequence[str] | str, Option("Only these chromosomes.", many=True)] = ()
+    chroms: Annotated[
+        Sequence[str] | str,
+        Option("Only these chromosomes. One alone also says what a Juicer dump is of.", many=True),
+    ] = ()
     resolution: Annotated[
         int | str | None, Option("The bin size, for files that are given without @.")
     ] = None
@@ -168,6 +171,7 @@ def _sample_file(location: str, options: CompareOptions) -> SampleFile:
         str(Path(options.bins).absolute()) if options.bins else None,
         base_pairs(options.resolution, "--resolution") if options.resolution else None,
         options.normalization,
+        options.chromosomes[0] if len(options.chromosomes) == 1 else None,
     )
 
 
@@ -178,6 +182,8 @@ def _open(
     files = [source.open() for source in sources]
     for file in files:
         file.require_weights()
+        if file.normalization == COMPUTED:
+            say(f"{file.path.name} holds counts and no weights, so it will be balanced.")
     require_same_bins(files)
     first = files[0]
     if options.window is not None and not options.windows:

@@ -18,6 +18,7 @@ _BLOCK_PIXELS = 2**21
 
 
 def require_readable(n_bins: int, what: object) -> None:
+    """Stop if a window has too many bins to be held as a square array."""
     if n_bins > MAX_BINS:
         raise InputError(
             f"{what} covers {n_bins:,} bins and the limit is {MAX_BINS:,}; use coarser bins or "
@@ -62,6 +63,7 @@ class Band:
         return Pixels(rows - window.first, columns - window.first, values)
 
     def counts(self, window: BinRange) -> Matrix:
+        """A window's stored values, as a square array."""
         return dense(self.pixels(window), window.n_bins)
 
     def balanced(self, window: BinRange) -> Matrix:
@@ -93,6 +95,7 @@ class Band:
 
 
 def dense(pixels: Pixels, n_bins: int, fill: float = 0.0) -> Matrix:
+    """The symmetric n_bins x n_bins array of upper-triangle pixels, with `fill` elsewhere."""
     matrix = np.full(n_bins * n_bins, fill, np.float64)
     rows, columns = pixels.rows.astype(np.intp), pixels.columns.astype(np.intp)
     matrix[rows * n_bins + columns] = matrix[columns * n_bins + rows] = pixels.values

@@ -16,8 +16,10 @@ from contactbench.regions import Region, chromosome_finder
 Vector = NDArray[np.float64]
 Positions = NDArray[np.int64]
 
-UNBALANCED = "NONE"
-AS_GIVEN = "values as given"
+# The normalisations that are not vectors of weights in the file.
+UNBALANCED = "NONE"  # the user asked for the values as they are
+AS_GIVEN = "values as given"  # text, whose values are taken to be balanced
+COMPUTED = "computed"  # counts with no weights, which are balanced as the file is read
 
 
 class BinRange(NamedTuple):
@@ -40,17 +42,31 @@ class Pixels(NamedTuple):
     values: Vector
 
     def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Pixels":
+        """The pixels that a mask, indices or a slice picks."""
         return Pixels(self.rows[chosen], self.columns[chosen], self.values[chosen])
 
     def between(self, first_row: int, stop_row: int) -> "Pixels":
+        """The pixels of rows `first_row` to `stop_row` - 1."""
         return self.where(slice(*self.rows.searchsorted(np.array([first_row, stop_row], np.int32))))
 
 
 def join_pixels(parts: Sequence[tuple[NDArray[np.number], ...]]) -> Pixels:
+    """Join (rows, columns, values) arrays of any numeric types, in order."""
+
     def joined(field: int, dtype: type) -> NDArray:
         return np.concatenate([[], *(part[field] for part in parts)], dtype=dtype, casting="unsafe")
 
     return Pixels(joined(0, np.int32), joined(1, np.int32), joined(2, np.float64))
+
+
+def require_contact_values(pixels: Pixels, path: Path) -> Pixels:
+    """The pixels of the file at `path`, or an error if any is negative."""
+    if pixels.values.min(initial=0) < 0:
+        raise InputError(
+            f"{path} holds negative values (down to {pixels.values.min():g}), so it is a "
+            "logarithm or a difference; give contact counts or balanced contacts."
+        )
+    return pixels
 
 
 class Unplaced(Exception):
@@ -65,6 +81,8 @@ class ContactFile(ABC):
     """
 
     is_text = False
+    knows_lengths = True
+    """If not, a chromosome is only known to be as long as its last bin with reads."""
 
     def __init__(
         self, path: Path, lengths: dict[str, int], bin_bp: int, normalization: str | None
@@ -108,6 +126,7 @@ class ContactFile(ABC):
         return np.where(np.isfinite(weights) & (weights > 0), weights, np.nan)
 
     def require_weights(self) -> None:
+        """Stop if the file has no weights, and was neither balanced nor asked for as it is."""
         if self.normalization is None:
             raise InputError(
                 f"{self.path} has no balancing weights at {self.bin_bp} bp, and raw counts would "
@@ -116,10 +135,13 @@ class ContactFile(ABC):
             )
 
     def describe(self) -> str:
+        """The file's name, bin size and weights, for the user."""
         bins = f"{self.bin_bp:,} bp bins" if self.bin_bp else "bins of varying size"
+        return f"{self.path.name} ({bins}, {self._describe_weights()})"
+
+    def _describe_weights(self) -> str:
         words = {UNBALANCED: "not balanced", None: "not balanced", AS_GIVEN: AS_GIVEN}
-        weights = words.get(self.normalization, f"balanced by {self.normalization!r}")
-        return f"{self.path.name} ({bins}, {weights})"
+        return words.get(self.normalization, f"balanced by {self.normalization!r}")
 
     def chromosome(self, name: str) -> str | None:
         """This file's spelling of a chromosome, where `1` is `chr1`."""
@@ -140,9 +162,11 @@ class ContactFile(ABC):
         return BinRange(chrom, int(first), int(stop))
 
     def past_the_end(self, chrom: str) -> str:
+        """The reason that a region beyond a chromosome's end has no contacts."""
         return f"past the end: {chrom} is {self.lengths[chrom]:,} bp long in {self.path.name}"
 
     def require_contacts(self, window: BinRange) -> None:
+        """Raise `Unplaced` if no bin of the window's chromosome has a weight."""
         weights = self.weights(window.chrom)
         if np.isnan(weights[window.first : window.stop]).all() and np.isnan(weights).all():
             raise Unplaced(self._why_no_weights(window.chrom))
@@ -160,12 +184,13 @@ def some_names(names: Collection[str]) -> str:
 def require_same_assembly(one: ContactFile, other: ContactFile, chroms: Iterable[str]) -> None:
     """Stop if a chromosome that is compared with itself has two lengths."""
     # Text gives no lengths, only the end of the last bin, which some tools round up.
-    slack_bp = max(file.bin_bp * file.is_text for file in (one, other))
+    slack_bp = max(file.bin_bp if file.is_text else 0 for file in (one, other))
     differing = []
     for name in dict.fromkeys(chroms):
         if (ours := one.chromosome(name)) and (theirs := other.chromosome(name)):
             lengths = one.lengths[ours], other.lengths[theirs]
-            if abs(lengths[0] - lengths[1]) > slack_bp:
+            shorter = one if lengths[0] < lengths[1] else other
+            if abs(lengths[0] - lengths[1]) > slack_bp and shorter.knows_lengths:
                 differing.append(f"{name} is {lengths[0]:,} and {lengths[1]:,} bp long")
     if differing:
         more = f", and {len(differing) - 3} more differ" if len(differing) > 3 else ""
@@ -177,6 +202,7 @@ def require_same_assembly(one: ContactFile, other: ContactFile, chroms: Iterable
 
 
 def choose_resolution(path: Path, asked_bp: int | None, available_bp: Iterable[int]) -> int:
+    """The bin size that was asked for, or the file's only one, or an error that lists them."""
     available = sorted(available_bp)
     if asked_bp is None and len(available) == 1:
         return available[0]
@@ -198,6 +224,7 @@ def is_juicer_method(name: str) -> bool:
 def choose_normalization(
     path: Path, asked: str | None, available: Sequence[str], preferred: Sequence[str]
 ) -> str | None:
+    """The weights asked for, in any case; or else the first `preferred` that the file has."""
     if asked is None:
         return next((name for name in preferred if name in available), None)
     choices = [*available, UNBALANCED]

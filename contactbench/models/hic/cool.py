@@ -29,6 +29,8 @@ _PIXELS_AT_ONCE = 2**20
 
 
 class CoolFile(WeightedFile):
+    """One cooler: a .cool file, or a group of an .mcool."""
+
     def __init__(
         self, path: Path, group: str | None, resolution_bp: int | None, normalization: str | None
     ) -> None:
@@ -57,6 +59,17 @@ class CoolFile(WeightedFile):
         if self._is_square or len(lower.rows):
             self._require_symmetry(upper, rows, n_diagonals)
         return upper
+
+    def _all_pixels(self) -> Iterator[Pixels]:
+        n_bins = sum(bins.stop - bins.start for bins in self._bins.values())
+        offsets = self._row_offsets(slice(0, n_bins))
+        for begin in range(0, offsets[-1], _PIXELS_AT_ONCE):
+            span = slice(begin, min(begin + _PIXELS_AT_ONCE, offsets[-1]))
+            rows = np.arange(n_bins).repeat(np.diff(offsets.clip(span.start, span.stop)))
+            columns, values = self._read("pixels/bin2_id", span), self._read("pixels/count", span)
+            if columns.min() < 0 or columns.max() >= n_bins:
+                raise InputError(f"{self.path} has pixels outside its bins; make it again.")
+            yield join_pixels([(rows, columns, values)]).where(rows <= columns)
 
     def _triangles(self, rows: BinRange, n_diagonals: int) -> tuple[Pixels, Pixels]:
         """The band's pixels in these rows: on and above the diagonal, and below it."""

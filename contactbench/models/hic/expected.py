@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.errors import InputError
 from contactbench.models.hic.band import Band, Matrix, dense
-from contactbench.models.hic.contacts import BinRange, ContactFile, Pixels, Vector
+from contactbench.models.hic.contacts import (
+    BinRange,
+    ContactFile,
+    Pixels,
+    Vector,
+    require_contact_values,
+)
 
 # At 16 bytes each. A chromosome that fits is read once, for its expected values and its windows.
 _CACHED_PIXELS = 22_000_000
@@ -65,15 +69,6 @@ class ObservedOverExpected:
 def _balance(pixels: Pixels, weights: Vector) -> Pixels:
     rows, columns, counts = pixels
     return Pixels(rows, columns, counts * weights.take(rows) * weights.take(columns))
-
-
-def require_contact_values(pixels: Pixels, path: Path) -> Pixels:
-    if pixels.values.min(initial=0) < 0:
-        raise InputError(
-            f"{path} holds negative values (down to {pixels.values.min():g}), so it is a "
-            "logarithm or a difference; give contact counts or balanced contacts."
-        )
-    return pixels
 
 
 def divide_genome(

@@ -28,6 +28,8 @@ _ROWS_AT_ONCE = 1024
 
 
 class JuicerFile(WeightedFile):
+    """One resolution of a .hic file."""
+
     def __init__(self, path: Path, resolution_bp: int | None, normalization: str | None) -> None:
         with _reading(path):
             available = hictkpy.MultiResFile(path).resolutions().tolist()
@@ -57,6 +59,31 @@ class JuicerFile(WeightedFile):
         pixels = join_pixels([(stored.row + rows.first, stored.col + rows.first, stored.data)])
         return pixels.where(pixels.rows.argsort(kind="stable"))
 
+    def _all_pixels(self) -> Iterator[Pixels]:
+        chroms = list(self.lengths)
+        for number, chrom in enumerate(chroms):
+            bins = self._genome_bins[chrom]
+            n_bins = bins.stop - bins.start
+            for first in range(0, n_bins, _ROWS_AT_ONCE):
+                rows = BinRange(chrom, first, min(first + _ROWS_AT_ONCE, n_bins))
+                i, j, values = self.pixels(rows, n_bins)
+                yield Pixels(i + bins.start, j + bins.start, values)
+                for other in chroms[number + 1 :]:
+                    yield self._trans_pixels(rows, other)
+
+    def _trans_pixels(self, rows: BinRange, other: str) -> Pixels:
+        """Some rows' pixels with a later chromosome, with bins numbered along the genome."""
+        end_bp = min(rows.stop * self.bin_bp, self.lengths[rows.chrom])
+        with _reading(self.path):
+            stored = self._file.fetch(
+                f"{rows.chrom}\t{rows.first * self.bin_bp}\t{end_bp}",
+                f"{other}\t0\t{self.lengths[other]}",
+                count_type="float64",
+                query_type="BED",
+            ).to_coo()
+        top, left = self._genome_bins[rows.chrom].start + rows.first, self._genome_bins[other].start
+        return join_pixels([(stored.row + top, stored.col + left, stored.data)])
+
     def _weights(self, chrom: str) -> Vector:
         if self.normalization != UNBALANCED:
             return self._factors(chrom)
@@ -68,9 +95,7 @@ class JuicerFile(WeightedFile):
         return weights
 
     def _stored_weights(self, normalization: str, chrom: str) -> Vector:
-        earlier = list(self.lengths.values())[: list(self.lengths).index(chrom)]
-        first = sum(-(-length // self.bin_bp) for length in earlier)
-        return self._vector(normalization)[first : first + len(self.edges(chrom)[0])]
+        return self._vector(normalization)[self._genome_bins[chrom]]
 
     def _said_to_divide(self) -> bool:
         return True
@@ -115,6 +140,8 @@ class JuicerFile(WeightedFile):
 
 
 class _Cursor:
+    """Reads the little-endian numbers and NUL-ended text of a .hic footer, one after another."""
+
     def __init__(self, data: mmap.mmap) -> None:
         self.data, self.position = data, 0
 

@@ -8,12 +8,11 @@ import h5py
 from contactbench.errors import InputError
 from contactbench.models.hic.contacts import ContactFile
 from contactbench.models.hic.cool import CoolFile
+from contactbench.models.hic.unweighted import BalanceableFile
 from contactbench.regions import base_pairs
 
-Source = str | PathLike[str]
 
-
-def split_source(source: Source) -> tuple[Path, str | None, list[str]]:
+def split_source(source: str | PathLike[str]) -> tuple[Path, str | None, list[str]]:
     """FILE[::GROUP][@RESOLUTION][@NORMALISATION] as the file, the group and the words after @."""
     name, suffixes = fspath(source), list[str]()
     while True:
@@ -28,16 +27,22 @@ def split_source(source: Source) -> tuple[Path, str | None, list[str]]:
 
 
 def open_contacts(
-    source: Source,
-    bins: Source | None = None,
+    source: str | PathLike[str],
+    bins: str | PathLike[str] | None = None,
     *,
     resolution: int | None = None,
     normalization: str | None = None,
+    chrom: str | None = None,
+    balance: bool = True,
 ) -> ContactFile:
-    """Open a .cool, .mcool or .hic file, or sparse text with the BED of its `bins`.
+    """Open a .cool, .mcool or .hic file, a Juicer dump, or sparse text with the BED of its `bins`.
 
     `source` may end in `@25000`, `@25000@VC`, `@NONE` or `::resolutions/25000`, which take
     precedence over `resolution` and `normalization`. The format is told from the content.
+    `chrom` is the chromosome of a dump whose name does not give it.
+
+    A file of counts that has no weights is balanced, as its `describe()` then says. Without
+    `balance`, text is taken as it is, and other such files give no weights.
     """
     path, group, suffixes = split_source(source)
     resolution = None if group else resolution
@@ -46,6 +51,20 @@ def open_contacts(
             resolution = base_pairs(suffix, f"the resolution of {path}")
         else:
             normalization = suffix
+    file = _open_format(path, group, Path(bins) if bins else None, chrom, resolution, normalization)
+    if balance:
+        file.balance_if_needed()
+    return file
+
+
+def _open_format(
+    path: Path,
+    group: str | None,
+    bins: Path | None,
+    chrom: str | None,
+    resolution: int | None,
+    normalization: str | None,
+) -> BalanceableFile:
     if h5py.is_hdf5(path):
         return CoolFile(path, group, resolution, normalization)
     with path.open("rb") as file:
@@ -65,11 +84,6 @@ def open_contacts(
             f"{path} is neither a cooler nor a Juicer file, despite its name; it may be empty or "
             "a saved error page, so fetch it again."
         )
-    if bins is None:
-        raise InputError(
-            f"{path} is not a .cool, .mcool or .hic file; if it is sparse text, give the BED of "
-            "its bins too (--reference-regions and --query-regions; --bins for `compare`)."
-        )
-    from contactbench.models.hic.sparse import SparseFile
+    from contactbench.models.hic.text import TextFile
 
-    return SparseFile(path, Path(bins), normalization)
+    return TextFile(path, bins, chrom, resolution, normalization)

@@ -8,7 +8,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,14 @@ import numpy as np
 from contactbench.errors import InputError
 from contactbench.maps import Chromosome, Map
 from contactbench.models.hic.band import Band
-from contactbench.models.hic.contacts import BinRange, ContactFile, Pixels, Vector, join_pixels
-from contactbench.models.hic.expected import require_contact_values
+from contactbench.models.hic.contacts import (
+    BinRange,
+    ContactFile,
+    Pixels,
+    Vector,
+    join_pixels,
+    require_contact_values,
+)
 from contactbench.models.hic.reader import open_contacts
 from contactbench.models.hic.reads import IGNORED_DIAGONALS, value_of_one_read
 
@@ -32,14 +37,16 @@ class SampleFile(NamedTuple):
     bins: str | None = None
     resolution: int | None = None
     normalization: str | None = None
+    chrom: str | None = None
 
     def open(self) -> ContactFile:
         """Open the file. If it must be balanced, that waits until its weights are asked for."""
         return open_contacts(
             self.location,
-            self.bins and Path(self.bins),
+            self.bins,
             resolution=self.resolution,
             normalization=self.normalization,
+            chrom=self.chrom,
         )
 
 

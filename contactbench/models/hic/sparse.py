@@ -1,37 +1,42 @@
-"""CHESS's sparse text: rows of `i j value`, with a BED file that lists the bins."""
+"""Parsing sparse text: rows of `i j value`, and the BED file that lists their bins."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.models.hic.contacts import (
-    AS_GIVEN,
-    BinRange,
-    ContactFile,
-    Pixels,
-    Positions,
-    Vector,
-    choose_normalization,
-    join_pixels,
-)
+from contactbench.models.hic.contacts import Pixels, Positions, Vector, join_pixels
 from contactbench.text.bed import read_bed, read_fields
 from contactbench.text.cells import refuse_rows, whole_numbers
 from contactbench.text.lines import read_lines
 
 _LINES_AT_ONCE = 500_000
+_BYTES_PER_PILE = 2**23
+
+
+class UnknownBin(InputError):
+    """A matrix has a bin, `name`, that its BED does not."""
+
+    name = math.nan
 
 
 class BinTable:
-    """The rows of a bin BED in genome order. `names` is what the matrix calls each."""
+    """The rows of a bin BED in genome order. `names` is what the matrix calls each.
 
-    def __init__(self, path: Path) -> None:
+    The rows are read from `path`, unless `bed` gives them.
+    """
+
+    def __init__(self, path: Path, bed: pd.DataFrame | None = None) -> None:
         self.path = path
-        bed = read_bed(path)
-        if bed["name"].isin(["", "."]).all():
+        bed = read_bed(path) if bed is None else bed
+        self.is_numbered_by_row = bool(bed["name"].isin(["", "."]).all())
+        if self.is_numbered_by_row:
             names = np.arange(len(bed))
         else:
             bed["name"] = whole_numbers(bed, "name", path)
@@ -56,33 +61,81 @@ class BinTable:
         uniform = not gaps[follows].any() and (widths[:-1][follows] == widths.max()).all()
         self.bin_bp = int(widths.max()) if uniform else 0
 
+    def rename(self, names: Positions) -> None:
+        """Give the bins, in genome order, other numbers than the BED does."""
+        self.names, self._by_name, self.is_numbered_by_row = names, names.argsort(), False
+
     def find(self, names: Vector, matrix: Path) -> NDArray[np.intp]:
+        """The place in genome order of each bin that a matrix names."""
         places = self.names[self._by_name].searchsorted(names).clip(max=len(self.names) - 1)
         bins = self._by_name[places]
         if (unknown := self.names[bins] != names).any():
-            raise InputError(
+            error = UnknownBin(
                 f"{matrix} has a bin {names[unknown][0]:.15g}, but the bins of {self.path} are "
                 f"numbered {self.names.min()} to {self.names.max()}; give the matrix's own bin "
-                "file, with bin numbers (not positions) in the matrix."
+                "file, with bin numbers (or a Juicer dump's starts) in the matrix."
             )
+            error.name = names[unknown][0]
+            raise error
         return bins
+
+
+def first_rows(path: Path) -> NDArray[np.float64]:
+    """The rows at the top of a text, or none if they are not three numbers each."""
+    try:
+        return next(read_rows(path, 1000))
+    except InputError:
+        return np.zeros((0, 3))  # reading the matrix says what is wrong with it
+
+
+def starts_with_whole_numbers(path: Path) -> bool:
+    """A quick sign of counts. Text is slow to read, and is often balanced."""
+    values = first_rows(path)[:, 2]
+    return bool(values.size) and not (values % 1).any()
+
+
+def read_rows(path: Path, most_rows: int = _LINES_AT_ONCE) -> Iterator[NDArray[np.float64]]:
+    """The rows that have a finite value, as n x 3 arrays of bounded size, in file order."""
+    lines, found = read_lines(path), False
+    while chunk := list(islice(lines, most_rows)):
+        try:
+            # The added row makes NumPy insist on three columns, and accept a chunk of comments.
+            rows = np.loadtxt(["0 0 nan", *chunk], ndmin=2, quotechar='"')
+        except ValueError as error:
+            raise _bad_line(path) from error
+        if len(rows := rows[np.isfinite(rows[:, 2])]):
+            found = True
+            yield rows
+    if not found:
+        raise InputError(f"{path} has no contacts; it needs rows of `bin bin value`.")
 
 
 def read_entries(path: Path, bins: BinTable) -> Iterator[Pixels]:
     """The finite entries, in file order, as rows of `bins` with row <= column."""
-    lines, found = read_lines(path), False
-    while chunk := list(islice(lines, _LINES_AT_ONCE)):
-        try:
-            # The added row makes NumPy insist on three columns, and accept a chunk of comments.
-            entries = np.loadtxt(["0 0 nan", *chunk], ndmin=2, quotechar='"')
-        except ValueError as error:
-            raise _bad_line(path) from error
-        entries = entries[np.isfinite(entries[:, 2])]
-        i, j = bins.find(entries[:, 0], path), bins.find(entries[:, 1], path)
-        found |= bool(len(entries))
-        yield join_pixels([(np.minimum(i, j), np.maximum(i, j), entries[:, 2])])
-    if not found:
-        raise InputError(f"{path} has no contacts; it needs rows of `bin bin value`.")
+    for rows in read_rows(path):
+        i, j = bins.find(rows[:, 0], path), bins.find(rows[:, 1], path)
+        yield join_pixels([(np.minimum(i, j), np.maximum(i, j), rows[:, 2])])
+
+
+def distinct_entries(path: Path, bins: BinTable) -> Iterator[Pixels]:
+    """Each pixel once, in parts of bounded size, even if both triangles are listed.
+
+    The entries are dealt into temporary files by row, so that a pixel's repeats meet in one.
+    """
+    n_piles = path.stat().st_size // _BYTES_PER_PILE + 1
+    with TemporaryDirectory() as folder:
+        for entries in read_entries(path, bins):
+            piles = entries.rows % n_piles
+            order = piles.argsort(kind="stable")
+            numbers, starts = np.unique(piles[order], return_index=True)
+            dealt = np.split(np.column_stack(entries)[order], starts[1:])
+            for number, rows in zip(numbers, dealt, strict=True):
+                with Path(folder, str(number)).open("ab") as file:
+                    file.write(rows.data)
+        for pile in sorted(Path(folder).iterdir()):
+            entries = join_pixels([tuple(np.fromfile(pile).reshape(-1, 3).T)])
+            pile.unlink()
+            yield entries.where(first_mentions(entries, path, bins))
 
 
 def _bad_line(path: Path) -> InputError:
@@ -111,47 +164,7 @@ def first_mentions(entries: Pixels, path: Path, bins: BinTable) -> NDArray[np.in
 
 
 def covered_bins(entries: Pixels, n_bins: int) -> NDArray[np.bool_]:
+    """Which bins have any contact."""
     covered, signal = np.zeros(n_bins, bool), entries.where(entries.values != 0)
     covered[signal.rows] = covered[signal.columns] = True
     return covered
-
-
-class SparseFile(ContactFile):
-    """Text cannot be read in part, so it is scanned once and only the band is kept."""
-
-    is_text = True
-
-    def __init__(self, path: Path, bins: Path, normalization: str | None = None) -> None:
-        self._bins = table = BinTable(bins)
-        self._band, self._n_diagonals = join_pixels([]), 0
-        self._covered = np.zeros(len(table.names), bool)
-        lengths = {name: int(table.ends[rows][-1]) for name, rows in table.chroms.items()}
-        chosen = choose_normalization(path, normalization, [], []) or AS_GIVEN
-        super().__init__(path, lengths, table.bin_bp, chosen)
-
-    def pixels(self, rows: BinRange, n_diagonals: int) -> Pixels:
-        self.will_read(n_diagonals)
-        first = self._bins.chroms[rows.chrom].start
-        i, j, values = self._band.between(first + rows.first, first + rows.stop)
-        return join_pixels([(i - first, j - first, values)]).where(j - i < n_diagonals)
-
-    def _edges(self, chrom: str) -> tuple[Positions, Positions]:
-        rows = self._bins.chroms[chrom]
-        return self._bins.starts[rows], self._bins.ends[rows]
-
-    def _weights(self, chrom: str) -> Vector:
-        self.will_read(1)
-        return self._covered[self._bins.chroms[chrom]].astype(np.float64)
-
-    def will_read(self, n_diagonals: int) -> None:
-        if n_diagonals <= self._n_diagonals:
-            return
-        chrom, parts = self._bins.chrom_numbers, []
-        for entries in read_entries(self.path, self._bins):
-            self._covered |= covered_bins(entries, len(chrom))
-            i, j, _ = entries
-            parts.append(entries.where((chrom[i] == chrom[j]) & (j - i < n_diagonals)))
-        band = join_pixels(parts)
-        parts.clear()
-        self._band = band.where(first_mentions(band, self.path, self._bins))
-        self._n_diagonals = n_diagonals

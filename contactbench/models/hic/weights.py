@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.models.hic.contacts import UNBALANCED, BinRange, ContactFile, Pixels, Vector
+from contactbench.models.hic.contacts import COMPUTED, UNBALANCED, BinRange, Pixels, Vector
 from contactbench.models.hic.reads import value_of_one_read
+from contactbench.models.hic.unweighted import BalanceableFile
 
 _PROBE_BINS = (128, 512, 2048)
 _FEWEST_BINS = 8
@@ -32,13 +33,14 @@ class Trend(NamedTuple):
     weight_sd: float = 0.0
 
     def is_clear(self, least_correlation: float) -> bool:
+        """Whether the trend is steep, close and more than chance."""
         r = abs(self.correlation)
         is_significant = r**2 * (self.n_bins - 2) > 4**2 * (1 - r**2)  # Student's t is over 4
         return r > least_correlation and is_significant and abs(self.slope) > _LEAST_SLOPE
 
 
 def coverage_trend(pixels: Pixels, weights: Vector, is_whole_chromosome: bool) -> Trend:
-    """For a window's pixels, numbered from its first bin, and its weights, NaN where missing."""
+    """The trend in a window, from its pixels (numbered from its first bin) and its weights."""
     usable, n_bins = ~np.isnan(weights), len(weights)
     rows, columns, values = pixels.where(
         usable[pixels.rows] & usable[pixels.columns] & (pixels.rows < pixels.columns)
@@ -61,8 +63,8 @@ def coverage_trend(pixels: Pixels, weights: Vector, is_whole_chromosome: bool) -
     return Trend(covariance / x_variance, correlation, len(x), x_variance**0.5)
 
 
-class WeightedFile(ContactFile):
-    """`normalizations` names the file's vectors of weights, the most trusted first."""
+class WeightedFile(BalanceableFile):
+    """A file that can store weights. `normalizations` names its vectors, the most trusted first."""
 
     def __init__(
         self,
@@ -124,7 +126,7 @@ class WeightedFile(ContactFile):
 
     @property
     def is_turned_over(self) -> bool:
-        has_weights = self.normalization not in (None, UNBALANCED)
+        has_weights = self.normalization not in (None, UNBALANCED, COMPUTED)
         return has_weights and self.divides != self._said_to_divide()
 
     def _inside(self, window: BinRange) -> Pixels:
@@ -143,11 +145,19 @@ class WeightedFile(ContactFile):
                 f"counts, or write {self.path}@{self.bin_bp}@{UNBALANCED} to use them as they are."
             )
 
-    def describe(self) -> str:
+    def _needs_balancing(self) -> bool:
+        if self.normalization is not None:
+            return False
+        for part in self._all_pixels():
+            if (pixels := part.where(np.isfinite(part.values))).values.any():
+                return pixels.values.min() >= 0 and value_of_one_read(pixels) is not None
+        return False
+
+    def _describe_weights(self) -> str:
         if not self.is_turned_over:
-            return super().describe()
+            return super()._describe_weights()
         verb = "divides" if self.divides else "multiplies"
-        return f"{super().describe().removesuffix(')')}, which {verb} in this file)"
+        return f"{super()._describe_weights()}, which {verb} in this file"
 
     def _explain_no_weights(self, chrom: str) -> str:
         """Balancing often fails on one chromosome or at one resolution, where there are reads."""
@@ -156,7 +166,8 @@ class WeightedFile(ContactFile):
             self.pixels(BinRange(chrom, first, min(first + _ROWS_AT_ONCE, n_bins)), _ROWS_AT_ONCE)
             for first in range(0, n_bins, _ROWS_AT_ONCE)
         )
-        if self.normalization == UNBALANCED or not any(part.values.any() for part in parts):
+        has_stored_weights = self.normalization not in (UNBALANCED, COMPUTED)
+        if not has_stored_weights or not any(part.values.any() for part in parts):
             return super()._explain_no_weights(chrom)
         others = (
             name

@@ -1,7 +1,6 @@
 """How many reads files have in the windows of a scan, and files thinned to fewer."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from contactbench.models.hic.contacts import (
     join_pixels,
 )
 from contactbench.models.hic.reads import IGNORED_DIAGONALS, value_of_one_read
-from contactbench.text.bed import read_fields
 
 _TRIES_PER_WINDOW = 20
 
@@ -29,7 +27,7 @@ def reads_per_mb(
     A row of `windows` has a window of each file. Up to `most_windows` rows are drawn, always the
     same, from those in which every file has reads.
     """
-    counted = {k for k, file in enumerate(files) if not file.is_text or _starts_with_counts(file)}
+    counted = {k for k, file in enumerate(files) if _may_hold_counts(file)}
     for k in counted:
         files[k].will_read(max((row[k].n_bins for row in windows), default=1))
     reads, length_mb, n_windows = np.zeros(len(files)), np.zeros(len(files)), 0
@@ -60,13 +58,12 @@ def _reads(file: ContactFile, window: BinRange) -> float | None:
     return float(values[inside].sum() / one_read)
 
 
-def _starts_with_counts(file: ContactFile) -> bool:
-    """Text is slow to read and is usually balanced, which its first rows show."""
-    try:
-        values = [float(fields[-1]) for _, fields in islice(read_fields(file.path), 100)]
-    except ValueError:
-        return False  # reading the matrix says what is wrong with it
-    return all(value.is_integer() for value in values)
+def _may_hold_counts(file: ContactFile) -> bool:
+    if not file.is_text:
+        return True
+    from contactbench.models.hic.sparse import starts_with_whole_numbers
+
+    return starts_with_whole_numbers(file.path)
 
 
 class Thinning(NamedTuple):
@@ -76,6 +73,7 @@ class Thinning(NamedTuple):
     seed: int = 0
 
     def apply(self, file: ContactFile) -> ContactFile:
+        """The file with only the kept reads."""
         return _ThinnedFile(file, self) if self.kept_share < 1 else file
 
 

@@ -17,6 +17,8 @@ def sliding_windows(
 ) -> dict[str, Region]:
     """Whole windows along a file's chromosomes, named by their coordinates."""
     spans = whole_chromosomes(file.lengths, chroms)
+    if file.is_text:  # its BED may list only a captured region
+        spans = [span._replace(start=int(file.edges(span.chrom)[0][0])) for span in spans]
     return {str(region): region for region in slide(spans, window, step)}
 
 

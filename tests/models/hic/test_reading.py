@@ -91,7 +91,6 @@ def test_ice_weights_give_the_same_observed_over_expected_in_either_format(data)
         ("@5000", "no resolution of 5000 bp; choose from 100000, 1000000"),
         ("::resolutions/5000", "choose from 100000, 1000000"),
         ("@100000@ICE", "no normalisation 'ICE'; choose from KR, SCALE"),
-        ("@1000000", "no balancing weights"),
     ],
 )
 def test_a_wrong_choice_lists_the_right_ones(data, suffix, message):
@@ -102,7 +101,8 @@ def test_a_wrong_choice_lists_the_right_ones(data, suffix, message):
 def test_a_file_without_weights_gives_raw_counts_only_when_asked(data):
     path = data / "hic/mouse_capture_unbalanced.cool"
     with pytest.raises(InputError, match="no balancing weights"):
-        open_contacts(path).require_weights()
+        open_contacts(path, balance=False).require_weights()
+    assert "balanced here" in open_contacts(path).describe()
     assert "not balanced" in open_contacts(f"{path}@NONE").describe()
 
 
