@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from contactbench.errors import InputError
 from contactbench.maps import Map
 from contactbench.scoring.facts import CONTACTS, NO_FACTS, WHY_MISSING, PairFacts, given_facts
-from contactbench.scoring.given_maps import given_pair, scoring
+from contactbench.scoring.given_maps import Scoring, given_pair
 from contactbench.scoring.sharing import derive, is_scoring
 
 PAIR, CHROMOSOME, RUN = "", "chromosome", "run"
@@ -92,12 +92,12 @@ class Scorer:
             return self.with_parameters(**keywords)(reference, perturbed, **given)
         if self.on is not None and np.ndim(reference) == 1:
             asked = {name: _required(name, given.get(name)) for name in self.own_asks}
-            with scoring():
+            with Scoring():
                 return self.function(reference, perturbed, **asked, **self.own_arguments)
         maps = given_pair(reference, perturbed)
         # A scorer that calls another may hold measured maps, so it must pass their counts on.
         facts = given_facts(given, len(maps[0]), predicted=not is_scoring.get())
-        with scoring():
+        with Scoring():
             return self.evaluate(*maps, facts)
 
     def evaluate(self, reference: Map, perturbed: Map, facts: PairFacts = NO_FACTS) -> Any:
@@ -223,7 +223,7 @@ def _as_track(compute: Callable[[], Any]) -> Any:
 
 
 def _supplied(names: Iterable[str], facts: PairFacts, maps: tuple[Map, Map]) -> dict[str, Any]:
-    return {name: _required(name, facts.find(name, maps)) for name in names}
+    return {name: _required(name, facts.find(name, maps)) for name in names} if names else {}
 
 
 def _required(name: str, value: Any) -> Any:

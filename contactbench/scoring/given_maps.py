@@ -3,8 +3,6 @@
 Those must be ln(observed/expected); what a scorer derives from them and passes on need not.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,14 +14,14 @@ from contactbench.scoring.sharing import freeze, is_frozen, is_scoring
 _FLOAT32_ROUNDING = 1e-4
 
 
-@contextmanager
-def scoring() -> Iterator[None]:
-    """Within the block, arrays come from a scorer and not from a user."""
-    earlier = is_scoring.set(True)
-    try:
-        yield
-    finally:
-        is_scoring.reset(earlier)
+class Scoring:
+    """Within a `with Scoring():` block, arrays come from a scorer and not from a user."""
+
+    def __enter__(self) -> None:
+        self._earlier = is_scoring.set(True)
+
+    def __exit__(self, *_: object) -> None:
+        is_scoring.reset(self._earlier)
 
 
 def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:

@@ -13,7 +13,7 @@ import numpy as np
 from contactbench.maps import Map
 from contactbench.scoring.contract import Scorer, Undefined
 from contactbench.scoring.facts import NO_FACTS, PairFacts
-from contactbench.scoring.given_maps import scoring
+from contactbench.scoring.given_maps import Scoring
 
 UNDEFINED, ERROR = "undefined", "error"
 
@@ -44,7 +44,7 @@ def attempt(
 def outcome_of(scorer: Scorer, compute: Callable[[], object], strict: bool) -> Outcome:
     """The disruption score that follows from `compute()`, which calls the scorer."""
     try:
-        with scoring():
+        with Scoring():
             value = _number(compute())
     except (Exception, SystemExit) as error:
         return failure(error, strict)

@@ -7,18 +7,20 @@ reads each pair's value from what `on` returned.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from contactbench.maps import Chromosome, Map, Packed
 from contactbench.scoring.chess.run_products import references_per_block
 from contactbench.scoring.contract import Scorer, Undefined
-from contactbench.scoring.given_maps import scoring
+from contactbench.scoring.given_maps import Scoring
 from contactbench.scoring.outcomes import Outcome, failure, outcome_of
 from contactbench.scoring.unpacking import frozen_pairs
+
+if TYPE_CHECKING:  # score_pair starts faster without pandas
+    import pandas as pd
 
 Rows = NDArray[np.intp]
 
@@ -29,7 +31,7 @@ _MOST_ROWS_IN_A_BLOCK = 20_000  # variants may share a reference by the thousand
 class Run:
     """Every pair of a run, as a scorer with `whole="run"` sees them."""
 
-    table: pd.DataFrame
+    table: "pd.DataFrame"
     """A row for each pair, with the labels of scores.tsv."""
     rows: Rows
     """The rows whose values are wanted now."""
@@ -126,7 +128,7 @@ def _first_step(scorer: Scorer, whole: Run | ChromosomePair) -> tuple[Any, ...]:
     if scorer.on is None:
         return whole.inputs
     asked = {name: whole.find(name) for name in scorer.on_asks}
-    with scoring():
+    with Scoring():
         return (scorer.on(*whole.inputs, **asked, **scorer.on_arguments),)
 
 

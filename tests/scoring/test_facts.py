@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from contactbench.errors import InputError
 from contactbench.scoring.contract import Undefined, scorer
-from contactbench.scoring.facts import PairFacts, facts_at, locate_pairs
+from contactbench.scoring.facts import PairFacts
 from contactbench.scoring.given_maps import frozen_pair
 from contactbench.scoring.outcomes import attempt
 from contactbench.scoring.pair import score_pair
+from contactbench.scoring.places import facts_at, locate_pairs
 from contactbench.scoring.plugins.made_up import made_up_pair
 
 PAIR = made_up_pair(30)

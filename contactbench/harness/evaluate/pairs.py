@@ -18,7 +18,8 @@ from contactbench.harness.storage.store import Pairs, open_pairs
 from contactbench.maps import Geometry, Map, Packed
 from contactbench.models.read_sampling import sample_reads
 from contactbench.perturbations.distortions import distort
-from contactbench.scoring.facts import PairFacts, facts_at
+from contactbench.scoring.facts import PairFacts
+from contactbench.scoring.places import facts_at
 from contactbench.scoring.unpacking import frozen_pairs
 from contactbench.seeds import seeded
 

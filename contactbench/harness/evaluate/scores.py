@@ -28,8 +28,8 @@ from contactbench.models.hic import preparation
 from contactbench.perturbations import distortions
 from contactbench.scoring.columns import Column
 from contactbench.scoring.contract import Scorer
-from contactbench.scoring.facts import locate_pairs
 from contactbench.scoring.outcomes import ERROR
+from contactbench.scoring.places import locate_pairs
 from contactbench.scoring.plugins.choice import Choice
 from contactbench.scoring.plugins.portable import PortableScorer, package_digest
 

@@ -19,7 +19,8 @@ from contactbench.harness.storage.counts import counts_file, open_counts
 from contactbench.harness.storage.store import NO_MAP, Pairs
 from contactbench.maps import Map
 from contactbench.scoring.contract import Undefined
-from contactbench.scoring.facts import CONTACTS, PairFacts, facts_at, locate_pairs
+from contactbench.scoring.facts import CONTACTS, PairFacts
+from contactbench.scoring.places import facts_at, locate_pairs
 from contactbench.scoring.sharing import freeze
 from contactbench.scoring.unpacking import frozen_pairs
 from contactbench.scoring.wholes import ChromosomePair, Rows, Run, blocks_of_rows

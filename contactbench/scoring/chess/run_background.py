@@ -1,14 +1,16 @@
 """Where a pair's CHESS ssim stands among those of its reference with other windows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from contactbench.scoring.chess.run_products import Array, Flags, PackedMaps, background_ssims
 from contactbench.scoring.wholes import Run
+
+if TYPE_CHECKING:  # score_pair starts faster without pandas
+    import pandas as pd
 
 POOL_SIZE = 1000
 FEWEST_BACKGROUND_MAPS = 20
@@ -49,14 +51,14 @@ def place_in_background(run: Run) -> dict[int, tuple[float, float, int]]:
     return dict(zip(run.rows.tolist(), placed, strict=True))
 
 
-def _windows(table: pd.DataFrame) -> tuple[NDArray[np.int64], ...]:
+def _windows(table: "pd.DataFrame") -> tuple[NDArray[np.int64], ...]:
     """Each row's chromosome number, and its window's start and end in bp.
 
     A window reaches as far past its map on the right as it does on the left.
     """
     place = table.reindex(columns=["window_start", "map_start", "bin_bp", "n_bins"]).fillna(0)
     start, map_start, bin_bp, n_bins = place.to_numpy(np.int64).T
-    chroms = pd.factorize(table["chrom"])[0] if "chrom" in table else np.zeros_like(start)
+    chroms = table["chrom"].factorize()[0] if "chrom" in table else np.zeros_like(start)
     return chroms, start, np.where(bin_bp > 0, 2 * map_start - start + n_bins * bin_bp, start)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from contactbench.errors import InputError
 from contactbench.maps import Map, Track
-from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align, z_scores
+from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align
 from contactbench.scoring.chess.run_background import FEWEST_BACKGROUND_MAPS, place_in_background
 from contactbench.scoring.chess.similarity import Matrix, square_width
 from contactbench.scoring.contract import RUN, Undefined, require_bins, scorer
@@ -16,6 +16,7 @@ from contactbench.scoring.kernels.neighbourhoods import mean_ssim, signal_to_noi
 from contactbench.scoring.kernels.pixels import chess_window
 from contactbench.scoring.sharing import frozen
 from contactbench.scoring.wholes import Run
+from contactbench.significance import z_scores
 
 FAMILY = "basic"
 
