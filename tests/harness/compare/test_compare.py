@@ -65,6 +65,9 @@ def folder(tmp_path_factory, make_counts, write_cool):
     write_cool(folder / "b.cool", {"1": changed, "2": empty}, weight=gap)
     write_cool(folder / "longer.cool", {"chr1": make_counts(160)})
     write_cool(folder / "raw.cool", {"chr1": make_counts(), "chr2": empty}, gc=0.5)
+    uneven = np.random.default_rng(0).uniform(0.02, 0.04, 150)
+    fractions = make_counts() * np.outer(uneven, uneven)
+    write_cool(folder / "fractions.cool", {"chr1": fractions, "chr2": empty}, gc=0.5)
     return folder
 
 
@@ -170,7 +173,7 @@ def test_thinning_makes_a_deep_sample_as_noisy_as_a_shallow_one_either_way_round
     ("other", "options", "message"),
     [
         ("longer.cool", "--window 500kb", "chr1 is 1,500,000 and 1,600,000 bp long"),
-        ("raw.cool", "--window 500kb", "no balancing weights"),
+        ("fractions.cool", "--window 500kb", "no balancing weights"),
         ("b.cool", "--window 50kb", "main cause (30 of them) is too small"),
         ("b.cool", "--window 9Mb", "past the end of every chromosome"),
         ("b.cool", "", "say which windows"),
@@ -193,8 +196,8 @@ def test_sparse_text_gives_the_coolers_maps(folder, tmp_path, make_counts):
     options = {"bins": tmp_path / "bins.bed", "window": "1500kb", "crop": 8, **QUICK}
     with pytest.raises(InputError, match="--no-thin"):
         compare(folder / "a.cool", tmp_path / "balanced", tmp_path / "run", **options)
-    with pytest.raises(InputError, match="raw counts with no weights"):
-        compare(folder / "a.cool", tmp_path / "counts", tmp_path / "run", **options)
+    both_balanced = compare(folder / "raw.cool", tmp_path / "counts", tmp_path / "y", **options)
+    assert 0 < both_balanced["mse"][0] < 0.05
     row = compare(folder / "a.cool", f"{tmp_path}/counts@NONE", tmp_path / "run", **options).loc[0]
     assert (row["map_start"], row["n_bins"]) == (80_000, 134)
     assert row["mse"] < 1e-12

@@ -22,21 +22,23 @@ def coolers_weights(path):
     return cooler.balance_cooler(cooler.Cooler(str(path)), max_iters=1000)[0]
 
 
-def test_every_published_original_gives_its_coolers_counts_and_weights(data):
+@pytest.mark.parametrize(
+    "row",
+    [row if row in (0, 6) else pytest.param(row, marks=pytest.mark.slow) for row in range(10)],
+)
+def test_every_published_original_gives_its_coolers_counts_and_weights(data, row):
     folder = data / "measured"
     samples = pd.read_csv(folder / "samples.tsv", sep="\t").query("set in ('runx1', 'rad21')")
-    (bed,) = (folder / "originals").glob("*.bed")
-    assert len(samples) == 10
-    for sample in samples.itertuples():
-        (original,) = (folder / "originals").glob(f"*{sample.source_library}*.[mt][ax]*")
-        ours = open_contacts(original, bed if sample.set == "runx1" else None)
-        theirs = open_contacts(folder / sample.file)
-        assert ours.bin_bp == sample.bin_bp and "balanced here" in ours.describe()
-        assert list(ours.lengths) == ["chr16" if sample.set == "runx1" else "chr1"]
-        np.testing.assert_allclose(genome_weights(ours), genome_weights(theirs), rtol=1e-10)
-        np.testing.assert_array_equal(
-            *(Band(f, 400).counts(BinRange(*f.lengths, 50, 450)) for f in (ours, theirs))
-        )
+    sample, (bed,) = samples.iloc[row], (folder / "originals").glob("*.bed")
+    (original,) = set((folder / "originals").glob(f"*{sample.source_library}*")) - {bed}
+    ours = open_contacts(original, bed if sample.set == "runx1" else None)
+    theirs = open_contacts(folder / sample.file)
+    assert ours.bin_bp == sample.bin_bp and "balanced here" in ours.describe()
+    assert list(ours.lengths) == ["chr16" if sample.set == "runx1" else "chr1"]
+    np.testing.assert_allclose(genome_weights(ours), genome_weights(theirs), rtol=1e-10)
+    np.testing.assert_array_equal(
+        *(Band(f, 400).counts(BinRange(*f.lengths, 50, 450)) for f in (ours, theirs))
+    )
 
 
 def random_genome(seed, folder):
@@ -81,16 +83,18 @@ def test_a_random_genome_gets_coolers_weights_in_every_format(tmp_path, monkeypa
         np.testing.assert_allclose(genome_weights(file), expected, rtol=1e-10)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning:numpy")
-def test_a_hic_file_without_weights_gets_coolers(tmp_path, monkeypatch):
-    monkeypatch.setattr(juicer, "_ROWS_AT_ONCE", 16)
-    bins, pixels = random_genome(5, tmp_path)
-    sizes = bins.groupby("chrom", observed=True)["end"].max().to_dict()
-    writer = juicer.hictkpy.hic.FileWriter(str(tmp_path / "a.hic"), sizes, 1000)
-    writer.add_pixels(pixels)
-    writer.finalize()
-    weights = genome_weights(open_contacts(tmp_path / "a.hic"))
-    np.testing.assert_allclose(weights, coolers_weights(tmp_path / "a.cool"), rtol=1e-10)
+@pytest.mark.slow
+def test_a_hic_file_without_weights_gets_coolers(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(juicer, "_ROWS_AT_ONCE", 128)
+    monkeypatch.setattr(juicer, "_PREFERRED", ())  # so that its own weights are passed over
+    file = open_contacts(data / "hic/fly_v9.hic")
+    assert "balanced here" in file.describe()
+    stored = juicer.hictkpy.File(file.path, file.bin_bp).fetch().to_coo()
+    pixels = pd.DataFrame({"bin1_id": stored.row, "bin2_id": stored.col, "count": stored.data})
+    bins = cooler.binnify(pd.Series(file.lengths), file.bin_bp)
+    cooler.create_cooler(str(tmp_path / "a.cool"), bins, pixels, h5opts={"compression": None})
+    expected = coolers_weights(tmp_path / "a.cool")
+    np.testing.assert_allclose(genome_weights(file), expected, rtol=1e-10)
 
 
 def test_a_file_too_sparse_to_balance_has_no_weights_unless_taken_as_it_is(tmp_path, write_cool):
