@@ -24,8 +24,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import DATA, Row, command, timed
+from contactbench.harness.chess.inputs import write_scan_pairs
 from contactbench.harness.chess.sim import chess_sim
-from contactbench.harness.chess.windows import write_scan_pairs
 from contactbench.models.hic.band import Band
 from contactbench.models.hic.contacts import BinRange
 from contactbench.models.hic.preparation import prepare

@@ -1,6 +1,6 @@
 """The results of CHESS's experiments, and the paper's claims held against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
+from contactbench.significance import NullTally, z_scores
+
 CONDITION = ["bins", "depth", "noise", "factor", "query_noise", "transform"]
+# The depths that the claims speak of, in reads per Mb.
 DEEP, SHALLOW, SHALLOW_MOUSE = 1_500_000, 100_000, 60_000
 
 # A partner "ranks first" if, on average, at most this share of decoys score as well,
@@ -20,15 +23,42 @@ CHANCE_P = 0.35
 def rank_partners(
     partners: NDArray[np.float64], decoys: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """p and z of each partner's similarity in its row of decoys', leaving out NaN."""
-    scored = np.ma.masked_invalid(np.column_stack([partners, decoys]))
-    p = (scored[:, 1:] >= scored[:, :1]).mean(axis=1)
-    z = (scored[:, 0] - scored.mean(axis=1)) / scored.std(axis=1)
-    return np.ma.filled(p, np.nan), np.ma.filled(z, np.nan)
+    """p and z of each partner's similarity in its row of (references, decoys), leaving out NaN.
+
+    As in the paper, p is the share of decoys that do as well, and z is among partner and decoys.
+    """
+    p, z = np.full((2, len(partners)), np.nan)
+    for row in np.flatnonzero(~np.isnan(partners)):
+        tally = NullTally(partners[row], tie=0).add(decoys[row])
+        if tally.count:
+            p[row] = tally.n_as_high / tally.count
+            z[row] = z_scores(np.r_[partners[row], decoys[row]])[0]
+    return p, z
+
+
+def trial_table(
+    similarities: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]],
+    unrelated: NDArray[np.bool_],
+    depths: NDArray[np.float64],
+    labels: Mapping[str, object],
+) -> pd.DataFrame:
+    """A row for each scorer and reference of one condition, which `labels` describe.
+
+    Each scorer has its similarities with the partners and with the decoys. A decoy counts only
+    where the (references, decoys) mask `unrelated` is true. `depths` are in reads per Mb.
+    """
+    tables = []
+    for scorer, (with_partner, with_decoys) in similarities.items():
+        rivals = np.where(unrelated, with_decoys, np.nan)
+        p, z = rank_partners(with_partner, rivals)
+        results = {"reference": range(len(p)), "depth_reached": depths, "similarity": with_partner}
+        results |= {"decoy_sd": pd.DataFrame(rivals).std(axis=1, ddof=0), "p": p, "z": z}
+        tables.append(pd.DataFrame({"scorer": scorer, **labels, **results}))
+    return pd.concat(tables)
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for each scorer and condition."""
+    """The trials' means and sd, in a row for each scorer and condition."""
     groups = trials.groupby(["scorer", *CONDITION, "query_bins", "window_bp"], sort=False)
     moments = {
         f"{x}_{name}": (x, how) for x in "pz" for name, how in (("mean", "mean"), ("sd", "std"))
@@ -51,6 +81,7 @@ class Finding(NamedTuple):
 
     @property
     def verdict(self) -> str:
+        """Whether it held in all, some or none of those cases."""
         if not self.held:
             return "not tested"
         return "seen" if all(self.held) else "partly seen" if any(self.held) else "not seen"
@@ -68,9 +99,26 @@ def check_claims(
     return pd.DataFrame(rows, columns=["scorer", "claim", "verdict", "evidence"])
 
 
+def formula_findings(self_score_error: float, mean_term: float) -> list[Finding]:
+    """The claims about ssim itself, from its error on identical maps and its factor for means."""
+    return [
+        Finding(
+            "A map against itself scores 1 at any width",
+            [self_score_error < 1e-9],
+            f"within {self_score_error:.1g}",
+        ),
+        Finding(
+            "At the largest width the mean term of ssim hardly matters",
+            [mean_term > 0.99],
+            f"it is {mean_term:.4f} between a reference and a decoy, as every O/E map has mean 1",
+        ),
+    ]
+
+
 def _listing(rows: pd.DataFrame, value: str, case: str) -> str:
+    """The column `value` as text, with each row named by the format string `case`."""
     cases = [f"{row[value]:.3g} at {case.format(**row)}" for row in rows.to_dict("records")]
-    return f"mean {value[0]}: {'; '.join(cases)}" if cases else ""
+    return f"mean {value.removesuffix('_mean')}: {'; '.join(cases)}" if cases else ""
 
 
 def _ranks_first(claim: str, rows: pd.DataFrame, case: str) -> Finding:
@@ -80,6 +128,7 @@ def _ranks_first(claim: str, rows: pd.DataFrame, case: str) -> Finding:
 
 
 def _findings(trials: pd.DataFrame, is_measured: bool) -> Iterator[Finding]:
+    """Each of the paper's claims, held against one scorer's trials."""
     every = summarise(trials[trials["p"].notna()])
     plain = every.query("transform == 'oe' and query_noise == 0")
     same_size = plain.query("factor == 1")

@@ -20,13 +20,13 @@ _STARTS = 10
 
 
 def standardise(patch: Matrix) -> Matrix:
-    """Mean 0 and norm 1, so that a correlation is of pattern alone and at most 1."""
+    """A patch with mean 0 and norm 1, so that a correlation is of pattern alone and at most 1."""
     centred = patch - patch.mean()
     return centred / np.linalg.norm(centred) if np.ptp(patch) else np.zeros_like(patch)
 
 
 def correlation_matrix(patches: Sequence[Matrix], mirrored: Sequence[Matrix]) -> Matrix:
-    """M(a, b): the best overlap of two patches, either of which may be mirrored; NaN if a is b."""
+    """Every two patches' peak correlation, where either may be mirrored; NaN on the diagonal."""
     best = np.maximum(_peak_correlations(patches, patches), _peak_correlations(mirrored, patches))
     best = np.maximum(best, best.T)
     np.fill_diagonal(best, np.nan)
@@ -34,7 +34,7 @@ def correlation_matrix(patches: Sequence[Matrix], mirrored: Sequence[Matrix]) ->
 
 
 def _peak_correlations(images: Sequence[Matrix], kernels: Sequence[Matrix]) -> Matrix:
-    """c(a, b): the largest zero-padded correlation with the centre of b on a pixel of a.
+    """For each image and kernel, the largest zero-padded correlation centred inside the image.
 
     Patches of like size share one FFT grid, so each is transformed once for all its partners.
     """
@@ -57,6 +57,7 @@ def _peak_correlations(images: Sequence[Matrix], kernels: Sequence[Matrix]) -> M
 
 
 def _by_size(patches: Sequence[Matrix]) -> list[tuple[tuple[int, ...], list[int]]]:
+    """The patches' numbers, grouped by their shape rounded up to powers of two."""
     groups = defaultdict(list)
     for number, patch in enumerate(patches):
         groups[tuple(max(8, 1 << (side - 1).bit_length()) for side in patch.shape)].append(number)
@@ -64,7 +65,7 @@ def _by_size(patches: Sequence[Matrix]) -> list[tuple[tuple[int, ...], list[int]
 
 
 class Clustering(NamedTuple):
-    """Each feature's cluster, the largest being 0, and J(k) for k = 1, 2, ..."""
+    """Each feature's cluster, the largest being 0, and the sum of squares for k = 1, 2, ..."""
 
     labels: NDArray[np.intp]
     sums_of_squares: NDArray[np.float64]

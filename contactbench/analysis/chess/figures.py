@@ -13,6 +13,7 @@ from contactbench.maps import Map
 
 CHANGE_COLOURS = {"gained": "#d55e00", "lost": "#0072b2"}
 _EXAMPLES = 6
+_MOST_CLUSTERS = 20
 
 
 def _paint_contacts(contacts: Map, low: float, high: float) -> NDArray[np.uint8]:
@@ -67,7 +68,8 @@ def draw_features(
 
 
 def draw_elbow(sums_of_squares: NDArray[np.float64], chosen: int) -> Page:
-    page = Page(6, 3, f"Features fall into {chosen} cluster{'s' * (chosen > 1)}")
+    """The within-cluster sum of squares for k = 1, 2, ..., with the chosen k marked."""
+    page = Page(6, 3, f"Features fall into {chosen} {'clusters' if chosen > 1 else 'cluster'}")
     ax, ks = page.axes(0.8, 0.1, 4.8, 2.4), np.arange(1, len(sums_of_squares) + 1)
     ax.plot(ks, sums_of_squares, "o-", color=style.PERTURBED_COLOUR, markersize=3)
     ax.axvline(chosen, color=style.GREY, linestyle="--")
@@ -77,8 +79,9 @@ def draw_elbow(sums_of_squares: NDArray[np.float64], chosen: int) -> Page:
 
 def draw_clusters(members: Mapping[str, Mapping[str, Map]]) -> Page:
     """A row for each described cluster, with the patches of its first features."""
-    page = Page(0.3 + 1.1 * _EXAMPLES, 1.45 * len(members), "Examples from each cluster")
-    for row, (description, patches) in enumerate(members.items()):
+    shown = list(members.items())[:_MOST_CLUSTERS]
+    page = Page(0.3 + 1.1 * _EXAMPLES, 1.45 * len(shown), "Examples from each cluster")
+    for row, (description, patches) in enumerate(shown):
         page.text(0.15, 1.45 * row + 0.1, description)
         for column, (name, patch) in enumerate(list(patches.items())[:_EXAMPLES]):
             left, top = 0.15 + 1.1 * column, 1.45 * row + 0.22
@@ -105,7 +108,7 @@ def draw_control(table: pd.DataFrame, threshold: float) -> Page:
 def draw_permutations(
     true: NDArray[np.float64], shuffled: NDArray[np.float64], statistic: str, p: float
 ) -> Page:
-    """`shuffled` has a row for each permutation."""
+    """Histograms of the true pairs' scores and the (permutations, pairs) shuffled ones."""
     page = Page(7.4, 2.9, f"True pairs against shuffled partners: p = {p:.3g}")
     pairs, means = page.axes(0.7, 0.3, 2.9, 2.1), page.axes(4.3, 0.3, 2.9, 2.1)
     colours = {"true pairs": "#d55e00", "shuffled": style.GREY}

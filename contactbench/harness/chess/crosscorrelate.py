@@ -1,138 +1,79 @@
 """`chess crosscorrelate`: clusters of extracted features."""
 
 import glob
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import chain
+from math import isnan
 from pathlib import Path
+from typing import Annotated
 
-import numpy as np
 import pandas as pd
 
-from contactbench.analysis.chess.clusters import Matrix, cluster, correlation_matrix, standardise
+from contactbench.analysis.chess.clusters import cluster
+from contactbench.analysis.chess.feature_tables import read_features
 from contactbench.analysis.chess.figures import draw_clusters, draw_elbow
 from contactbench.analysis.report.sections import Plot
-from contactbench.errors import InputError
-from contactbench.harness.chess.matching import pairs_of_features
-from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
-from contactbench.harness.chess.tables import Pair, write_rows
+from contactbench.harness.chess.options import OutFolder, Pairs
+from contactbench.harness.chess.outputs import discard_others, reserve
 from contactbench.harness.running.console import say
-from contactbench.harness.storage.plots import save_plot
-from contactbench.text.cells import whole_numbers
-from contactbench.text.lines import read_lines
-from contactbench.text.tables import read_table
+from contactbench.harness.running.options import Location, Option, Options, command
+from contactbench.harness.running.shared_options import Seed
+from contactbench.harness.storage.plots import plot_files, save_plot
+from contactbench.harness.storage.rows import write_rows
+from contactbench.region_pairs import RegionPair
+from contactbench.text.pair_tables import pairs_of_features
 
-MAX_FEATURES = 10_000
-_NO_SHAPE = "not known"
+
+@dataclass(frozen=True)
+class CrosscorrelateOptions(Options):
+    features: Annotated[Location, Option("gained_features.tsv or lost_features.tsv.")]
+    pairs: Pairs
+    out: OutFolder
+    _: KW_ONLY
+    normalize: Annotated[bool, Option("Correlate patterns, whatever their total signal.")] = False
+    clusters: Annotated[int | None, Option("How many clusters. Default: at the elbow.")] = None
+    seed: Seed = 0
 
 
-def chess_crosscorrelate(
-    features: File,
-    pairs: File,
-    out: File,
-    *,
-    normalize: bool = False,
-    clusters: int | None = None,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """Write the correlations and clusters in `out`; return each feature's `cluster`."""
-    path, folder = Path(features), Path(out)
-    tag, inputs = path.stem.partition("_")[0], [features, pairs]
-    if seed < 0:
-        raise InputError(f"--seed is {seed}; it must be 0 or more.")
-    table, patches, turned = _read_features(path)
-    listed = pairs_of_features(table, path, pairs)
+@command(CrosscorrelateOptions)
+def chess_crosscorrelate(options: CrosscorrelateOptions) -> pd.DataFrame:
+    """Cluster extracted features, and describe each cluster by its shape.
+
+    Returns each feature's `cluster`.
+    """
+    path, folder = Path(options.features), Path(options.out)
+    tag, inputs = path.stem.partition("_")[0], [options.features, options.pairs]
+    features = read_features(path)
+    table, pairs = features.rows, pairs_of_features(features.rows, path, Path(options.pairs))
     correlation_file = folder / f"correlation_dataframe_{tag}.csv"
     elbow_stem, cluster_stem = folder / f"Elbow_index_{tag}", folder / f"clusters_{tag}"
     reserve(folder, [correlation_file, *plot_files(elbow_stem), *plot_files(cluster_stem)], inputs)
 
-    compared = list(map(standardise, patches)) if normalize else patches
-    # Read backwards, a turned patch flips sideways, and an upright one about its other diagonal.
-    mirrored = [patch[:, ::-1] if turned else patch[::-1, ::-1].T for patch in compared]
-    correlations = correlation_matrix(compared, mirrored)
-    table["cluster"], sums_of_squares = cluster(correlations, clusters, seed)
-    summary = pd.DataFrame([_describe(*group) for group in table.groupby("cluster")])
+    correlations = features.correlations(options.normalize)
+    table["cluster"], sums_of_squares = cluster(correlations, options.clusters, options.seed)
+    summary, patches = features.describe_clusters()
     member_file = folder / f"subregions_{len(summary)}_clusters_{tag}.tsv"
     reserve(folder, [member_file], inputs)
     discard_others(folder, f"subregions_*_clusters_{glob.escape(tag)}.tsv", [member_file], inputs)
 
-    cells = ([value if value == value else "" for value in row.tolist()] for row in correlations)
+    cells = (["" if isnan(value) else value for value in row.tolist()] for row in correlations)
     named = ([name, *row] for name, row in zip(table["feature"], cells, strict=True))
     write_rows(correlation_file, chain([["", *table["feature"]]], named), ",")
-    write_rows(
-        member_file,
-        ((f"Cluster {r.cluster}", _label(listed[r.ID]), r.feature) for r in table.itertuples()),
-    )
-
-    by_line, members = dict(zip(table.index, patches, strict=True)), {}
-    for row in summary.itertuples():
-        shape = "" if row.shape == _NO_SHAPE else f", {row.shape_share:.0%} {row.shape}"
-        description = f"Cluster {row.cluster}: {row.n_features} of {len(table)}{shape}"
-        names = table.loc[table["cluster"] == row.cluster, "feature"]
-        members[description] = {str(name): by_line[line] for line, name in names.items()}
-        say(f"result: {description}")
+    members = ((f"Cluster {r.cluster}", _label(pairs[r.ID]), r.feature) for r in table.itertuples())
+    write_rows(member_file, members)
+    for caption in patches:
+        say(f"result: {caption}")
     curve = pd.DataFrame(enumerate(sums_of_squares, 1), columns=["k", "sum_of_squares"])
-    footer = f"Features: {path.name}. Correlation: {'normalised' if normalize else 'raw'}."
+    footer = f"Features: {path.name}. Correlation: {'normalised' if options.normalize else 'raw'}."
+    draw = partial(draw_elbow, sums_of_squares, len(summary))
+    save_plot(elbow_stem, Plot("crosscorrelate", draw, curve), footer)
     save_plot(
-        elbow_stem,
-        Plot("crosscorrelate", partial(draw_elbow, sums_of_squares, len(summary)), curve),
-        footer,
-    )
-    save_plot(
-        cluster_stem,
-        Plot("crosscorrelate", partial(draw_clusters, dict(list(members.items())[:20])), summary),
-        footer,
+        cluster_stem, Plot("crosscorrelate", partial(draw_clusters, patches), summary), footer
     )
     return table[["ID", "feature", "shape", "cluster"]].reset_index(drop=True)
 
 
-def _read_features(path: Path) -> tuple[pd.DataFrame, list[Matrix], bool]:
-    """Our table, or the original's comma-separated rows, whose patches are turned by 45 degrees."""
-    first = next(read_lines(path), "")
-    turned = "\t" not in first and "n_rows" not in first
-    if turned:
-        rows = {k: line.strip().split(",", 6) for k, line in enumerate(read_lines(path), 1)}
-        names = ["ID", "feature", "xmin", "xmax", "ymin", "ymax", "values"]
-        cells = {line: (row + [""] * 7)[:7] for line, row in rows.items() if any(row)}
-        table = pd.DataFrame(list(cells.values()), list(cells), names, dtype=str).assign(
-            shape=_NO_SHAPE
-        )
-        heights, widths = (
-            whole_numbers(table, f"{axis}max", path) - whole_numbers(table, f"{axis}min", path)
-            for axis in "yx"
-        )
-    else:
-        table = read_table(path, ["ID", "feature", "shape", "n_rows", "n_columns", "values"])
-        heights, widths = (whole_numbers(table, name, path) for name in ("n_rows", "n_columns"))
-    if not 0 < len(table) <= MAX_FEATURES:
-        raise InputError(
-            f"{path} has {len(table):,} features; clustering takes 1 to {MAX_FEATURES:,}, so "
-            f"extract from {'fewer' if len(table) else 'other'} pairs."
-        )
-    table["feature"] = whole_numbers(table, "feature", path)
-    patches = []
-    for line, text, height, width in zip(
-        table.index, table["values"], heights, widths, strict=True
-    ):
-        try:
-            patches.append(np.nan_to_num(np.array(text.split(","), float).reshape(height, width)))
-        except ValueError as error:
-            raise InputError(
-                f"{path} line {line} does not hold the {height} x {width} values of its box; run "
-                "`contactbench chess extract` again."
-            ) from error
-    return table, patches, turned
-
-
-def _describe(number: int, members: pd.DataFrame) -> dict[str, object]:
-    shares = members["shape"].value_counts(normalize=True)
-    counts = {
-        f"n_{name}_like": int((members["shape"] == f"{name}-like").sum())
-        for name in ("domain", "loop", "stripe")
-    }
-    described = {"shape": shares.index[0], "shape_share": shares.iloc[0]}
-    return {"cluster": number, "n_features": len(members)} | described | counts
-
-
-def _label(pair: Pair) -> str:
-    """The original's way to name a pair, 1-based as genome browsers are."""
+def _label(pair: RegionPair) -> str:
+    """A pair's name in CHESS 0.3.8, which is 1-based as genome browsers are."""
     return "-".join(f"{r.chrom}:{r.start + 1}-{r.end}:{r.strand}" for r in pair[1:])

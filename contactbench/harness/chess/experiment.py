@@ -1,218 +1,151 @@
 """`chess experiment`: the paper's noise, depth and size experiments, for any scorer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from zlib import crc32
+from typing import Annotated
 
-import numpy as np
 import pandas as pd
 
 import contactbench
 from contactbench.analysis.chess import claims
-from contactbench.analysis.chess.claims import DEEP, SHALLOW, SHALLOW_MOUSE, Finding
 from contactbench.analysis.chess.figure_2 import draw_figure_2
 from contactbench.analysis.report.sections import Plot
-from contactbench.errors import InputError
-from contactbench.harness.chess.outputs import File, discard_others, plot_files, reserve
-from contactbench.harness.chess.synthetic import require_range
+from contactbench.harness.chess.options import BinFile, OutFolder, RelativeWidth
+from contactbench.harness.chess.outputs import discard_others, reserve
 from contactbench.harness.running.console import progress, say
-from contactbench.harness.running.workers import Workers
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.shared_options import LocalWorkerOptions, Scorers, Seed
 from contactbench.harness.storage.files import (
     checksum,
     code_version,
     digest,
+    file_stems,
     read_written_table,
     write_table,
 )
 from contactbench.harness.storage.folder import RunFolder
-from contactbench.harness.storage.plots import save_plot
-from contactbench.maps import MAX_PAIRS
+from contactbench.harness.storage.plots import plot_files, save_plot
 from contactbench.models.hic.reader import open_contacts, split_source
-from contactbench.models.synthetic.domains import MOST_BINS, Matrix
-from contactbench.models.synthetic.trials import (
-    SMALLEST_QUERY_BINS,
-    Condition,
-    Maps,
-    MeasuredMaps,
-    SyntheticMaps,
-    observe,
-)
+from contactbench.models.synthetic import design
+from contactbench.models.synthetic.domains import MOST_BINS
+from contactbench.models.synthetic.trials import Condition, Maps, MeasuredMaps, SyntheticMaps
 from contactbench.scoring.chess import ranking
-from contactbench.scoring.chess.alignment import MIN_BINS, ChessSettings, enlarging_index, take_bins
-from contactbench.scoring.chess.ranking import PAPER_DATA_RANGE, paper_width
-from contactbench.scoring.chess.similarity import ssim
-from contactbench.scoring.contract import Scorer
-from contactbench.scoring.given_maps import frozen_pair
-from contactbench.scoring.outcomes import ERROR, attempt
-from contactbench.scoring.plugins.specs import ScorerLike, listed, load_scorers
-
-CHESS = "CHESS"
-DEPTHS = (DEEP, SHALLOW, 25_000)
-NOISES = (0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
-FACTORS = (0.2, 0.3, 0.45, 0.6, 0.8, 1)
+from contactbench.scoring.chess.alignment import MIN_BINS, ChessSettings
+from contactbench.scoring.plugins.specs import listed, load_scorers
 
 _LIBRARIES = ("numpy", "scipy", "scikit-image", "numba")
-_OTHER_SIZES_BINS = (60, 150)
-_PIXELS_AT_ONCE = 2**22
-_MOST_REFERENCE_PIXELS = 10**8
 
 
-@dataclass(frozen=True)
-class _Setup:
-    maps: Maps
-    scorers: Sequence[ScorerLike]
-    relative_windowsize: float
-    seed: int
+@dataclass(frozen=True, kw_only=True)
+class ExperimentOptions(LocalWorkerOptions):
+    out: OutFolder
+    contacts: Annotated[Location | None, Option("A Hi-C file. Default: synthetic maps.")] = None
+    regions: BinFile = None
+    scorers: Scorers = ()
+    bins: Annotated[int, Option("Side of the references.", limits=(MIN_BINS, MOST_BINS))] = 100
+    references: Annotated[
+        int | None, Option("Maps whose partner is sought. Default: 100, or 20 with --scorer.")
+    ] = None
+    decoys: Annotated[
+        int | None, Option("Maps that the partner must beat. Default: 1,000, or 100 with --scorer.")
+    ] = None
+    depth: Annotated[
+        Sequence[int], Option("Reads per Mb; repeatable. Default: 1500000, 100000 and 25000.")
+    ] = ()
+    noise: Annotated[
+        Sequence[float], Option("Share of reads moved at random; repeatable. Default: 0 to 1.")
+    ] = ()
+    factor: Annotated[
+        Sequence[float], Option("Query size over reference size; repeatable. Default: 0.2 to 1.")
+    ] = ()
+    relative_windowsize: RelativeWidth = 1.0
+    seed: Seed = 0
 
 
-def chess_experiment(
-    *,
-    out: File,
-    contacts: File | None = None,
-    regions: File | None = None,
-    scorer: ScorerLike | Sequence[ScorerLike] = (),
-    bins: int = 100,
-    references: int | None = None,
-    decoys: int | None = None,
-    depth: Sequence[int] = (),
-    noise: Sequence[float] = (),
-    factor: Sequence[float] = (),
-    relative_windowsize: float = 1.0,
-    seed: int = 0,
-    workers: Workers | int | None = None,
-) -> pd.DataFrame:
-    """Write trials.tsv, summary.tsv, claims.tsv and the figures in `out`; return the claims."""
-    ChessSettings(relative_windowsize)
-    workers = workers if isinstance(workers, Workers) else Workers(workers)
-    run, specs = RunFolder(Path(out)), listed(scorer)
-    loaded = load_scorers(specs)
-    n_references = (20 if specs else 100) if references is None else references
-    n_decoys = (100 if specs else 1000) if decoys is None else decoys
-    _check(bins, n_references, n_decoys, seed, depth, noise, factor)
-    conditions = design(bins, contacts is not None, depth, noise, factor)
-    source, origin = "synthetic", "synthetic maps"
+@command(ExperimentOptions)
+def chess_experiment(options: ExperimentOptions) -> pd.DataFrame:
+    """Run the paper's noise, depth and size experiments, and check its claims.
+
+    Writes trials.tsv, summary.tsv, claims.tsv and the figures, and returns the claims.
+    """
+    ChessSettings(options.relative_windowsize)  # refuses a width that is out of range
+    run, bins, seed, contacts = (
+        RunFolder(Path(options.out)),
+        options.bins,
+        options.seed,
+        options.contacts,
+    )
+    scorers, is_measured = load_scorers(listed(options.scorers)), contacts is not None
+    n_references = (20 if scorers else 100) if options.references is None else options.references
+    n_decoys = (100 if scorers else 1000) if options.decoys is None else options.decoys
+    design.require_room(bins, n_references, n_decoys)
+    conditions = design.conditions(bins, is_measured, options.depth, options.noise, options.factor)
     made_by = [code_version(contactbench), *map(version, _LIBRARIES)]
     if contacts is None:
         maps: Maps = SyntheticMaps(n_references, n_decoys, seed)
+        maps_identity, maps_caption = "synthetic", "synthetic maps"
     else:
-        file = open_contacts(contacts, regions)
-        maps = MeasuredMaps(file, bins, n_references, n_decoys, seed)
-        source, origin = (
-            f"{checksum(file.path)} {file.bin_bp} {file.normalization}",
-            file.describe(),
-        )
-        made_by += [split_source(contacts)[1] or "", checksum(Path(regions)) if regions else ""]
-    setup = _Setup(maps, specs, relative_windowsize, seed)
+        file = open_contacts(contacts, options.regions, balance=False)
+        maps, maps_caption = MeasuredMaps(file, bins, n_references, n_decoys, seed), file.describe()
+        maps_identity = f"{checksum(file.path)} {file.bin_bp} {file.normalization}"
+        made_by.append(split_source(contacts)[1] or "")
+        made_by.append(checksum(Path(options.regions)) if options.regions else "")
+    names = [each.name for each in scorers]
+    identity = {"command": "chess experiment", "conditions": digest(conditions)}
+    identity |= {"references": n_references, "decoys": n_decoys, "-r": options.relative_windowsize}
+    identity |= {"maps": maps_identity, "scorers": names, "seed": seed}
 
+    # Nothing shows that a plug-in and its data are unchanged, so its results are never stored.
+    storable = conditions if all(each.is_built_in for each in scorers) else []
+    stored = {
+        c: run.path / f"conditions/{digest([made_by, identity, c])[:16]}.tsv" for c in storable
+    }
+    tables = [run.path / f"{name}.tsv" for name in ("trials", "summary", "claims")]
+    stems = {
+        n: run.figures / f"figure_2_{s}" for n, s in file_stems([ranking.CHESS, *names]).items()
+    }
+    figures = [file for stem in stems.values() for file in plot_files(stem)]
+    inputs = [contacts, options.regions]
     with run.lock():
-        sizes = {"references": n_references, "decoys": n_decoys, "-r": relative_windowsize}
-        names = {"maps": source, "scorers": [each.name for each in loaded], "seed": seed}
-        identity = {"command": "chess experiment", "conditions": digest(conditions)} | sizes | names
         run.require_same(identity)
-        # Nothing shows that a plug-in and its data are unchanged, so its results are never stored.
-        stored = {
-            condition: run.path
-            / "conditions"
-            / f"{digest([made_by, identity, condition])[:16]}.tsv"
-            for condition in conditions
-            if all(each.is_built_in for each in loaded)
-        }
-        tables = [run.path / f"{name}.tsv" for name in ("trials", "summary", "claims")]
-        stems = _figure_stems(run, [CHESS, *(each.name for each in loaded)])
-        figures = [file for stem in stems.values() for file in plot_files(stem)]
-        inputs = [contacts, regions]
         reserve(run.path, [run.record_file, *tables, *figures, *stored.values()], inputs)
         run.claim(identity)
         discard_others(run.path, "conditions/*.tsv", list(stored.values()), inputs)
 
-        trials = _trials(setup, conditions, stored, workers)
-        summary = claims.summarise(trials)
-        verdicts = claims.check_claims(
-            trials, contacts is not None, {CHESS: _formula_claims(setup, bins)}
-        )
+        trials = _trials(options, maps, conditions, stored)
+        formula = ranking.formula_figures(*design.reference_and_decoy(maps, bins, seed))
+        summary, findings = claims.summarise(trials), claims.formula_findings(*formula)
+        verdicts = claims.check_claims(trials, is_measured, {ranking.CHESS: findings})
         for path, table in zip(tables, (trials, summary, verdicts), strict=True):
             write_table(path, table)
         footer = (
-            f"Maps: {origin}. {len(maps.references)} references, {len(maps.decoys):,} decoys. "
-            "Lines are means and bands are one sd."
+            f"Maps: {maps_caption}. {len(maps.references)} references, {len(maps.decoys):,} "
+            "decoys. Lines are means and bands are one sd."
         )
-        examples = _examples(setup, bins)
+        examples = design.example_maps(maps, bins, seed)
         for name, rows in summary.groupby("scorer", sort=False):
-            draw = partial(
-                draw_figure_2, name, rows, verdicts[verdicts["scorer"] == name], examples
-            )
+            own_verdicts = verdicts[verdicts["scorer"] == name]
+            draw = partial(draw_figure_2, name, rows, own_verdicts, examples)
             save_plot(stems[name], Plot(stems[name].name, draw, rows), footer)
     for row in verdicts.itertuples():
         say(f"result: {row.scorer}: {row.verdict}: {row.claim}.")
     return verdicts
 
 
-def _figure_stems(run: RunFolder, scorers: Sequence[str]) -> dict[str, Path]:
-    plain = {name: re.sub(r"[^\w=,-]+", "_", name, flags=re.ASCII)[:100] for name in scorers}
-    return {name: run.figures / f"figure_2_{text}" for name, text in plain.items()}
-
-
-def _check(
-    bins: int,
-    n_references: int,
-    n_decoys: int,
-    seed: int,
-    depths: Sequence[int],
-    noises: Sequence[float],
-    factors: Sequence[float],
-) -> None:
-    most_references = _MOST_REFERENCE_PIXELS // max(bins, *_OTHER_SIZES_BINS) ** 2
-    rules = (
-        ("bins", [bins], MIN_BINS, MOST_BINS),
-        ("references", [n_references], 2, most_references),
-        ("decoys", [n_decoys], 2, MAX_PAIRS // max(n_references, 1)),
-        ("seed", [seed], 0, np.inf),
-        ("depth", depths, 1, np.inf),
-        ("noise", noises, 0, 1),
-        ("factor", factors, SMALLEST_QUERY_BINS / max(bins, 1), 1),
-    )
-    for rule in rules:
-        require_range(*rule)
-
-
-def design(
-    bins: int,
-    is_measured: bool = False,
-    depths: Sequence[int] = (),
-    noises: Sequence[float] = (),
-    factors: Sequence[float] = (),
-) -> list[Condition]:
-    """Noise at each depth, and size at the greatest. By default, the paper's other tests too."""
-    clean = Condition(bins, max(depths or DEPTHS))
-    conditions = [Condition(bins, d, noise) for d in depths or DEPTHS for noise in noises or NOISES]
-    conditions += [clean._replace(factor=factor) for factor in factors or FACTORS]
-    if not (depths or noises or factors):
-        conditions += [Condition(bins, SHALLOW, 0.25, factor) for factor in FACTORS]
-        conditions += [
-            unequal._replace(transform=transform)
-            for unequal in (clean._replace(query_noise=0.8), clean._replace(factor=0.45))
-            for transform in ("oe", "log2", "balanced")
-        ]
-        if is_measured:
-            conditions.append(Condition(bins, SHALLOW_MOUSE, 0.8))
-        else:
-            conditions += [Condition(n, DEEP, 0, f) for n in _OTHER_SIZES_BINS for f in FACTORS]
-    floats = (c._replace(noise=float(c.noise), factor=float(c.factor)) for c in conditions)
-    return [c for c in dict.fromkeys(floats) if c.query_bins >= SMALLEST_QUERY_BINS]
-
-
 def _trials(
-    setup: _Setup, conditions: list[Condition], stored: dict[Condition, Path], workers: Workers
+    options: ExperimentOptions,
+    maps: Maps,
+    conditions: list[Condition],
+    stored: dict[Condition, Path],
 ) -> pd.DataFrame:
     """Every condition's rows. Those with a file in `stored` are kept there, and resumed from it."""
     to_run = [c for c in conditions if not (c in stored and stored[c].exists())]
     tables = {}
     with progress("conditions", len(conditions), len(conditions) - len(to_run)) as advance:
-        for condition, table in workers.map(partial(_run_condition, setup), to_run):
+        for condition, table in options.pool.map(partial(_run_condition, options, maps), to_run):
             tables[condition] = table
             if condition in stored:
                 write_table(stored[condition], table)
@@ -221,81 +154,12 @@ def _trials(
     return pd.concat([tables[condition] for condition in conditions], ignore_index=True)
 
 
-def _run_condition(setup: _Setup, condition: Condition) -> pd.DataFrame:
-    maps, random = setup.maps, np.random.default_rng([setup.seed, crc32(repr(condition).encode())])
-    enlarge = enlarging_index(condition.query_bins, condition.bins)
-
-    def queries(numbers: Sequence[int]) -> Matrix:
-        observed = (observe(maps, number, condition, True, random)[0] for number in numbers)
-        return np.array([take_bins(contacts, enlarge) for contacts in observed])
-
-    observed = [observe(maps, number, condition, False, random) for number in maps.references]
-    references, depths = (np.array(values) for values in zip(*observed, strict=True))
-    width = paper_width(condition.bins, setup.relative_windowsize)
-    measures = {CHESS: partial(ranking.ssim_table, width=width, data_range=PAPER_DATA_RANGE)}
-    if condition.transform == "oe":  # every other scorer is defined on ln(O/E)
-        measures |= {s.name: partial(_similarities, s) for s in load_scorers(setup.scorers)}
-
-    partners = list(zip(references[:, None], queries(maps.references)[:, None], strict=True))
-    against_decoys: dict[str, list[Matrix]] = {name: [] for name in measures}
-    at_once = max(1, _PIXELS_AT_ONCE // condition.bins**2)
-    for first in range(0, len(maps.decoys), at_once):
-        decoys = queries(maps.decoys[first : first + at_once])
-        for name, measure in measures.items():
-            against_decoys[name].append(measure(references, decoys))
-
-    tables = []
-    for name, measure in measures.items():
-        similarity = np.array([measure(*pair).item() for pair in partners])
-        rivals = np.where(maps.unrelated, np.hstack(against_decoys[name]), np.nan)
-        p, z = claims.rank_partners(similarity, rivals)
-        labels = {"query_bins": condition.query_bins, "window_bp": condition.bins * maps.bin_bp}
-        results = {"reference": range(len(p)), "depth_reached": depths, "similarity": similarity}
-        results |= {"decoy_sd": pd.DataFrame(rivals).std(axis=1, ddof=0), "p": p, "z": z}
-        tables.append(pd.DataFrame({"scorer": name} | condition._asdict() | labels | results))
-    return pd.concat(tables)
-
-
-def _similarities(scorer: Scorer, references: Matrix, candidates: Matrix) -> Matrix:
-    """Minus the scorer's disruption. Each map is frozen once, so its tracks are made once."""
-    xs, ys = ([frozen_pair(m, m)[0] for m in np.log(maps)] for maps in (references, candidates))
-    table = np.empty((len(xs), len(ys)))
-    for r, c in np.ndindex(table.shape):
-        outcome = attempt(scorer, xs[r], ys[c])
-        if outcome.status == ERROR:
-            raise InputError(f"the scorer {scorer.name} failed; mend it.\n{outcome.traceback}")
-        table[r, c] = -outcome.value
-    return table
-
-
-def _example(setup: _Setup, condition: Condition, is_decoy: bool = False) -> Matrix:
-    maps, random = setup.maps, np.random.default_rng([setup.seed, crc32(repr(condition).encode())])
-    number = maps.decoys[int(maps.unrelated[0].argmax())] if is_decoy else maps.references[0]
-    return observe(maps, number, condition, True, random)[0]
-
-
-def _examples(setup: _Setup, bins: int) -> tuple[dict[str, Matrix], dict[str, Matrix]]:
-    clean = Condition(bins, DEEP)
-    noisy = {f"{n:.0%} noise": clean._replace(noise=n) for n in (0, 0.5, 0.8, 0.95)}
-    small = {f"factor {f:g}": clean._replace(factor=f) for f in (1, 0.8, 0.6, 0.45)}
-    return (
-        {name: np.log(_example(setup, condition)) for name, condition in noisy.items()},
-        {name: np.log(_example(setup, condition)) for name, condition in small.items()},
-    )
-
-
-def _formula_claims(setup: _Setup, bins: int) -> list[Finding]:
-    x, y = (_example(setup, Condition(bins, DEEP), is_decoy) for is_decoy in (False, True))
-    widths = [paper_width(bins, relative) for relative in ranking.PAPER_RELATIVE_WIDTHS]
-    worst = max(abs(ssim(x, x, width, PAPER_DATA_RANGE) - 1) for width in widths)
-    term = ranking.mean_term(x, y, PAPER_DATA_RANGE)
-    return [
-        Finding(
-            "A map against itself scores 1 at any width", [worst < 1e-9], f"within {worst:.1g}"
-        ),
-        Finding(
-            "At the largest width the mean term of ssim hardly matters",
-            [term > 0.99],
-            f"it is {term:.4f} between a reference and a decoy, as every O/E map has mean 1",
-        ),
-    ]
+def _run_condition(options: ExperimentOptions, maps: Maps, condition: Condition) -> pd.DataFrame:
+    # Every scorer but CHESS itself is defined on ln(O/E) alone.
+    scorers = load_scorers(listed(options.scorers)) if condition.transform == "oe" else []
+    measures = ranking.measures(condition.bins, options.relative_windowsize, scorers, maps.bin_bp)
+    references, depths, partners, decoys = design.trial_maps(maps, condition, options.seed)
+    similarities = ranking.similarities(measures, references, partners, decoys)
+    labels = condition._asdict() | {"query_bins": condition.query_bins}
+    labels["window_bp"] = condition.bins * maps.bin_bp
+    return claims.trial_table(similarities, maps.unrelated, depths, labels)

@@ -4,14 +4,13 @@ import gzip
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 
 from contactbench.errors import InputError
+from contactbench.harness.running.options import Location
 from contactbench.harness.storage import ownership
+from contactbench.harness.storage.rows import is_gzipped, is_stream
 from contactbench.models.hic.reader import split_source
-
-File = str | PathLike[str]
 
 REGIONS = "regions"
 CONTACTS = "a sparse matrix"
@@ -25,7 +24,7 @@ _CONTENTS = {
 }
 
 
-def input_files(sources: Iterable[File | None]) -> list[Path]:
+def input_files(sources: Iterable[Location | None]) -> list[Path]:
     """The files that these name, less any ::GROUP or @RESOLUTION. Other words are left out."""
     files = []
     for source in filter(None, sources):
@@ -34,11 +33,11 @@ def input_files(sources: Iterable[File | None]) -> list[Path]:
     return files
 
 
-def output_path(file: File, inputs: Iterable[File | None], holds: str = "") -> Path:
-    """Check before any work that the file which the user named can take a result.
+def output_path(file: Location, inputs: Iterable[Location | None], holds: str = "") -> Path:
+    """The output that the user named, checked before any work is done.
 
-    It is none of the inputs, nor plainly something else than the result, which `holds` REGIONS,
-    CONTACTS or neither.
+    It must not be an input, nor a file of recognisable data, unless that is the kind which the
+    command writes: `holds` is then REGIONS or CONTACTS.
     """
     path = Path(file)
     if path.is_dir():
@@ -53,15 +52,15 @@ def output_path(file: File, inputs: Iterable[File | None], holds: str = "") -> P
     return path
 
 
-def reserve(folder: Path, paths: Sequence[Path], inputs: Iterable[File | None] = ()) -> None:
-    """Take files whose names are of our choosing, unless one is an input or the user's own."""
+def reserve(folder: Path, paths: Sequence[Path], inputs: Iterable[Location | None] = ()) -> None:
+    """Claim files that the command names itself; stop if one is an input or the user's own."""
     if folder.is_file():
         raise InputError(f"{folder} is a file; name a folder to write in.")
     ownership.reserve(folder, paths, input_files(inputs))
 
 
 def discard_others(
-    folder: Path, pattern: str, kept: Sequence[Path], inputs: Iterable[File | None] = ()
+    folder: Path, pattern: str, kept: Sequence[Path], inputs: Iterable[Location | None] = ()
 ) -> None:
     """Delete our earlier files that match a pattern, unless they are `kept` or are inputs."""
     spared = {path.resolve() for path in (*kept, *input_files(inputs))}
@@ -69,19 +68,12 @@ def discard_others(
     ownership.discard(folder, earlier)
 
 
-def plot_files(stem: Path) -> list[Path]:
-    """What `save_plot` writes."""
-    return [Path(f"{stem}.{suffix}") for suffix in ("png", "pdf", "tsv")]
-
-
-def is_stream(path: Path) -> bool:
-    """A pipe or a device. /dev/stdout is one even if the shell has sent it to a file."""
-    is_device = path.parent in (Path("/dev"), Path("/dev/fd"))
-    return path.exists() and (is_device or not path.is_file())
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() in (".gz", ".gzip")
+def check_log_file(log_file: Path, arguments: Sequence[str]) -> None:
+    """Stop if the log is one of the command's inputs or its output, or plainly holds data."""
+    values = [word.partition("=")[2] if word.startswith("--") else word for word in arguments]
+    output_path(log_file, values)
+    if any(Path(value).resolve() == log_file.resolve() for value in values):
+        raise InputError(f"{log_file} is both the log and an argument; name another log file.")
 
 
 def _content(path: Path) -> str:

@@ -1,17 +1,51 @@
 """Messages and progress bars, on standard error. Text is shown as it is, never as markup."""
 
+import logging
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
+
+from contactbench.errors import InputError
 
 _LOG_EVERY_S = 30
+_logger = logging.getLogger(__name__)
 
 
 def say(message: str) -> None:
-    print(hide_passwords(message), file=sys.stderr, flush=True)
+    """Tell the user something. Inside `logged`, it goes through `logging`."""
+    text = hide_passwords(message)
+    if _logger.handlers:
+        _logger.log(logging.WARNING if text.startswith("warning:") else logging.INFO, text)
+    else:
+        print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def logged(log_file: Path | None, warnings_only: bool = False) -> Iterator[None]:
+    """Append what is said in this block to `log_file` too, with any InputError that ends it."""
+    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
+    if log_file:
+        handlers.append(logging.FileHandler(log_file, encoding="utf-8"))
+    _logger.setLevel(logging.WARNING if warnings_only else logging.INFO)
+    _logger.propagate = False
+    for handler in handlers:
+        _logger.addHandler(handler)
+    try:
+        yield
+    except InputError as error:
+        if log_file:
+            _logger.removeHandler(handlers[0])  # the command line shows the error itself
+            _logger.error(hide_passwords(f"error: {error}"))
+        raise
+    finally:
+        for handler in handlers:
+            _logger.removeHandler(handler)
+            handler.close()
+        _logger.propagate = True
 
 
 def without_password(address: str) -> str:
@@ -27,7 +61,7 @@ def hide_passwords(text: str) -> str:
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """A bar with time left, or occasional lines in a log; yields `advance(steps)`."""
-    if not (total and sys.stderr.isatty()):
+    if _logger.handlers or not (total and sys.stderr.isatty()):
         yield _logged_progress(label, total, done)
         return
 

@@ -137,19 +137,23 @@ def require_readable_version(path: Path, found: int, newest: int) -> None:
         )
 
 
+_is_formula = re.compile(FORMULA).match
+
+
+def guard_formula(cell: Any) -> Any:
+    """A cell, with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _is_formula(cell) else cell
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """A TSV whose text cannot run as a spreadsheet formula. `read_written_table` undoes that."""
-    is_formula = re.compile(FORMULA).match
-
-    def guard(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and is_formula(cell) else cell
-
     safe = table.copy(deep=False)
     for name in table.columns:
         if table[name].dtype.kind not in "biuf":
-            safe[name] = table[name].map(guard)
+            safe[name] = table[name].map(guard_formula)
     with atomic(path) as scratch:
-        safe.rename(columns=guard).to_csv(scratch, sep="\t", index=False, lineterminator="\n")
+        safe = safe.rename(columns=guard_formula)
+        safe.to_csv(scratch, sep="\t", index=False, lineterminator="\n")
 
 
 def read_written_table(path: Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -52,7 +52,7 @@ class MatrixSource(NamedTuple):
 
     def open(self) -> ContactFile:
         """The file, or an error if it has no balanced values to give."""
-        file = open_contacts(self.name, self.bins)
+        file = open_contacts(self.name, self.bins, balance=False)
         if self.is_observed_over_expected and file.normalization is None:
             file.normalization = UNBALANCED
         file.require_weights()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from contactbench.models.hic.contacts import join_pixels
-from contactbench.models.hic.expected import divide_genome, require_contact_values
+from contactbench.models.hic.contacts import join_pixels, require_contact_values
+from contactbench.models.hic.expected import divide_genome
 from contactbench.models.hic.sparse import BinTable, covered_bins, first_mentions, read_entries
 
 

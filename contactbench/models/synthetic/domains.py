@@ -20,7 +20,7 @@ _FEW_DRAWS = 12
 
 
 class Layer(NamedTuple):
-    """Domain sizes are in bins, from a truncated normal distribution."""
+    """One level of nested domains: their sizes in bins (a truncated normal), and reads a pixel."""
 
     mean: float
     sd: float
@@ -38,6 +38,8 @@ LAYERS = (
 
 
 class Domain(NamedTuple):
+    """Bins `start` to `end` - 1, with the size and added reads of any loop at its corner."""
+
     start: int
     end: int
     loop_radius_fraction: float | None = None
@@ -52,6 +54,7 @@ class DomainLayout(NamedTuple):
 
 
 def random_layout(n_bins: int, random: Generator) -> DomainLayout:
+    """Tile a map with the first layer's domains, and each of those with the next layer's."""
     if not 10 <= n_bins <= MOST_BINS:
         raise InputError(f"a synthetic map has 10 to {MOST_BINS} bins, not {n_bins}.")
 
@@ -67,9 +70,9 @@ def random_layout(n_bins: int, random: Generator) -> DomainLayout:
     def domains(layer: Layer, edges: list[int]) -> list[Domain]:
         return [
             Domain(start, end, _LOOP_RADII[radius], layer.loop_base * _LOOP_GAINS[gain])
-            if has_loop == 0
+            if loop_draw == 0  # one in three
             else Domain(start, end)
-            for start, end, (has_loop, radius, gain) in zip(
+            for start, end, (loop_draw, radius, gain) in zip(
                 edges, edges[1:], random.integers(3, size=(len(edges), 3)).tolist(), strict=False
             )
         ]
@@ -143,6 +146,7 @@ def balance(contacts: Matrix, tolerance: float = 1e-6) -> Matrix:
 
 
 def divide_by_diagonal_means(contacts: Matrix) -> Matrix:
+    """Observed/expected, where the expected value is the mean at that distance in this map."""
     bins = np.arange(len(contacts))
     distance = abs(bins - bins[:, None])
     means = np.bincount(distance.ravel(), contacts.ravel()) / np.bincount(distance.ravel())

@@ -20,7 +20,12 @@ _MOST_VALUES = 10**8  # of measured maps held in memory
 
 
 class Condition(NamedTuple):
-    """`depth` is in reads per Mb. `transform` is "oe", "log2" (of O/E) or "balanced"."""
+    """How a trial's maps are made, on references of `bins` bins at `depth` reads per Mb.
+
+    `noise` is the share of reads moved at random, and `query_noise` a further share in the query,
+    whose side is `factor` times the reference's. `transform` is "oe", "log2" (of O/E) or
+    "balanced".
+    """
 
     bins: int
     depth: int
@@ -31,6 +36,7 @@ class Condition(NamedTuple):
 
     @property
     def query_bins(self) -> int:
+        """The side of the query."""
         return int(self.bins * self.factor + 1e-9)
 
 
@@ -45,6 +51,7 @@ class SyntheticMaps:
         self.unrelated = np.ones((n_references, n_decoys), bool)
 
     def counts(self, number: int, made_for_bins: int, n_bins: int) -> Matrix:
+        """The reads of a layout that was drawn for `made_for_bins`, painted on `n_bins`."""
         random = np.random.default_rng([self._seed, made_for_bins, number])
         return synthetic.paint(synthetic.random_layout(made_for_bins, random), n_bins)
 
@@ -91,6 +98,7 @@ class MeasuredMaps:
         )
 
     def counts(self, number: int, made_for_bins: int, n_bins: int) -> Matrix:
+        """The reads of a window of `made_for_bins`, shrunk to `n_bins`."""
         counts = unpack(self._packed[number].astype(np.float64), made_for_bins)
         return synthetic.shrink(counts, n_bins)
 
@@ -111,7 +119,8 @@ def observe(
     counts = maps.counts(number, condition.bins, n_bins)
     counts = synthetic.thin(counts, condition.depth * length_mb, random)
     depth = float(pack(counts).sum() / length_mb)
-    for share in filter(None, (condition.noise, condition.query_noise * is_query)):
+    noises = (condition.noise, condition.query_noise) if is_query else (condition.noise,)
+    for share in filter(None, noises):
         counts = synthetic.add_noise(counts, share, random)
     contacts = synthetic.balance(counts)
     if condition.transform != "balanced":

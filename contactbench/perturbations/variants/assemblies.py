@@ -1,42 +1,25 @@
 """What a chromosome's accession or length says about its assembly."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
 
+from contactbench.assemblies import PublishedChromosome, assembly_names, published_chromosomes
 from contactbench.regions import chromosome_finder
 
 _ACCESSION = re.compile(r"(NC_|CM|CP)\d+\.\d+")
 
 
-class Chromosome(NamedTuple):
-    """A chromosome of a published assembly, under UCSC's names."""
-
-    assembly: str
-    name: str
-    length_bp: int
+def _published() -> Iterator[PublishedChromosome]:
+    return (each for assembly in assembly_names() for each in published_chromosomes(assembly))
 
 
 @cache
-def _published() -> dict[Chromosome, list[str]]:
-    """The other names of every chromosome in the assemblies that bioframe ships."""
-    import bioframe
-
-    aliases = {}
-    for assembly in bioframe.assemblies_available().query("provider == 'ucsc'")["provider_build"]:
-        rows = bioframe.assembly_info(assembly).seqinfo[["name", "length", "aliases"]]
-        for name, length_bp, others in rows.itertuples(index=False):
-            aliases[Chromosome(assembly, name, int(length_bp))] = str(others).split(",")
-    return aliases
+def _by_accession() -> dict[str, PublishedChromosome]:
+    return {alias: chromosome for chromosome in _published() for alias in chromosome.aliases}
 
 
-@cache
-def _by_accession() -> dict[str, Chromosome]:
-    return {alias: chromosome for chromosome, names in _published().items() for alias in names}
-
-
-def from_accession(name: str) -> Chromosome | None:
+def from_accession(name: str) -> PublishedChromosome | None:
     """The chromosome that a RefSeq or GenBank accession, such as NC_000020.11, stands for."""
     return _by_accession().get(name) if _ACCESSION.fullmatch(name) else None
 

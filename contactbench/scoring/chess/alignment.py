@@ -46,6 +46,8 @@ DEFAULTS = ChessSettings()
 
 
 class Comparison(NamedTuple):
+    """A pair's ssim and SN, the bins compared, and the share of their pixels with no reads."""
+
     ssim: float
     sn: float
     n_bins: int
@@ -53,15 +55,17 @@ class Comparison(NamedTuple):
 
 
 def enlarging_index(n_from: int, n_to: int) -> NDArray[np.intp]:
-    """Which of `n_from` bins each of `n_to` repeats. Ties fall as the rounded ratio has them."""
+    """For each of `n_to` bins, the nearest of `n_from` bins that cover the same length."""
     return ((np.arange(n_to) + 0.5) * (n_from / n_to)).astype(np.intp)
 
 
 def take_bins(matrix: Matrix, bins: NDArray[np.intp]) -> Matrix:
+    """These rows and the same columns of a square matrix."""
     return matrix.take(bins, axis=0).take(bins, axis=1)
 
 
 def unmappable_bins(matrix: Matrix, fill: float = 1.0) -> NDArray[np.bool_]:
+    """Which bins have nothing measured, so that their whole column is `fill`."""
     return np.all(matrix == fill, axis=0)
 
 
@@ -107,6 +111,7 @@ def align(
 def aligned_ssim(
     x: Matrix, y: Matrix, settings: ChessSettings = DEFAULTS, kernel: Callable[..., float] = ssim
 ) -> float:
+    """The ssim of two aligned windows; raises `Rejected` if no square fits or both are flat."""
     width = square_width(len(x), settings.relative_windowsize, settings.absolute_windowsize)
     if width > len(x):
         raise Rejected(f"too small: {len(x)} bins are left, and ssim's squares are {width} wide")
@@ -124,11 +129,3 @@ def compare_windows(
     similarity = aligned_ssim(x, y, settings)
     filled = np.count_nonzero(x == settings.fill) + np.count_nonzero(y == settings.fill)
     return Comparison(similarity, signal_to_noise(x, y), len(x), filled / (2 * x.size))
-
-
-def z_scores(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each value against the mean and population sd of those that are not NaN."""
-    scored = values[~np.isnan(values)]
-    if scored.size < 2 or scored.min() == scored.max():
-        return np.full(len(values), np.nan)
-    return (values - scored.mean()) / scored.std()

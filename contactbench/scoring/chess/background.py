@@ -34,47 +34,6 @@ Vector = NDArray[np.float64]
 Rows = Callable[[Bins, Bins], Matrix]
 """For some windows, one given row of each."""
 
-# Two routes to one ssim differ by rounding, which must not break a tie.
-_TIE = 1e-12
-
-
-class Tally:
-    """What z and p need of one pair's background scores, which are not kept."""
-
-    def __init__(self, observed: float) -> None:
-        self.observed = observed
-        self.count = self._as_high = 0
-        self._mean = self._squares = 0.0
-
-    def add(self, scores: Vector) -> None:
-        scores = scores[~np.isnan(scores)]
-        if not scores.size:
-            return
-        mean, total = scores.mean(), self.count + scores.size
-        between = (mean - self._mean) ** 2 * self.count * scores.size / total
-        self._squares += ((scores - mean) ** 2).sum() + between
-        self._mean += (mean - self._mean) * scores.size / total
-        self._as_high += int(np.count_nonzero(scores >= self.observed - _TIE))
-        self.count = total
-
-    @property
-    def z(self) -> float:
-        spread = (self._squares / max(self.count, 1)) ** 0.5
-        return float((self.observed - self._mean) / spread) if spread > _TIE else np.nan
-
-    @property
-    def p(self) -> float:
-        return (1 + self._as_high) / (1 + self.count) if self.count else np.nan
-
-
-def benjamini_hochberg(p_values: Vector) -> Vector:
-    """q-values over the p-values that are not NaN."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    q_values = np.full(len(p_values), np.nan)
-    q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return q_values
-
 
 class Stretch:
     """Part of the query's O/E map, in which windows of up to `widest` bins are scored."""
@@ -111,25 +70,22 @@ class Stretch:
         return as_strided(self._padded[self._widest :], shape, strides, writeable=False)
 
 
-class Background:
-    """The windows of `n_bins` bins that begin at `starts` in a stretch."""
+class StretchWindows:
+    """The windows of `n_bins` bins that begin at the bins `starts` of a stretch."""
 
     def __init__(
         self, stretch: Stretch, starts: Bins, n_bins: int, settings: ChessSettings
     ) -> None:
-        self._stretch, self._starts, self._n_bins, self._settings = (
-            stretch,
-            starts,
-            n_bins,
-            settings,
-        )
+        self._stretch, self._starts = stretch, starts
+        self._n_bins, self._settings = n_bins, settings
 
     def ssim(self, reference: Matrix, flip: bool) -> Vector:
         """The reference's ssim with each window, as `compare_windows` gives it; NaN if rejected."""
         settings = self._settings
         if min(len(reference), self._n_bins) < MIN_BINS:
             return np.full(len(self._starts), np.nan)
-        if settings.relative_windowsize == settings.fill == 1 and not settings.absolute_windowsize:
+        has_widest_squares = settings.relative_windowsize == 1 and not settings.absolute_windowsize
+        if has_widest_squares and settings.fill == 1:
             return self._all_at_once(reference, flip)
         # Here there are enough squares to repay loading the compiled kernel.
         from contactbench.scoring.kernels.neighbourhoods import mean_ssim
@@ -158,6 +114,7 @@ class Background:
         return (self._row_extremes[0] != 0) | (self._row_extremes[1] != 0)
 
     def _all_at_once(self, reference: Matrix, flip: bool) -> Vector:
+        """`ssim` by the matrix products that the top of this file derives."""
         settings, side = self._settings, max(len(reference), self._n_bins)
         x_bins, y_bins = enlarging_index(len(reference), side), enlarging_index(self._n_bins, side)
         # Reversing the reference instead of each window gives the same score.
@@ -257,15 +214,15 @@ def _highest_kept(
     """
     top = row_maxima[np.arange(len(row_maxima)), row_maxima.argmax(axis=1)]
     highest = np.full(len(kept), top)
-    is_dropped = ((row_maxima == top[:, None]) > kept).any(axis=1)
-    open_ = np.flatnonzero(is_dropped & (highest > floor))
-    bounds = np.where(kept[open_], row_maxima[open_ % len(row_maxima)], -np.inf)
-    while open_.size:
+    is_dropped = ((row_maxima == top[:, None]) & ~kept).any(axis=1)
+    unsettled = np.flatnonzero(is_dropped & (highest > floor))
+    bounds = np.where(kept[unsettled], row_maxima[unsettled % len(row_maxima)], -np.inf)
+    while unsettled.size:
         best = bounds.argmax(axis=1)
-        exact = np.where(kept[open_], sign * rows_of(open_, best), -np.inf).max(axis=1)
-        highest[open_] = bounds[np.arange(len(best)), best] = exact
+        exact = np.where(kept[unsettled], sign * rows_of(unsettled, best), -np.inf).max(axis=1)
+        highest[unsettled] = bounds[np.arange(len(best)), best] = exact
         beaten = bounds.max(axis=1) > exact
-        open_, bounds = open_[beaten], bounds[beaten]
+        unsettled, bounds = unsettled[beaten], bounds[beaten]
     return np.maximum(highest, floor)
 
 

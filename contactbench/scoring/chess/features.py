@@ -28,10 +28,11 @@ class Filters:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            odd = name == "windowsize"
-            if not 0 < value <= _WIDEST_FILTER or (odd and value % 2 == 0):
+            must_be_odd = name == "windowsize"
+            if not 0 < value <= _WIDEST_FILTER or (must_be_odd and value % 2 == 0):
+                rule = "odd, above 0" if must_be_odd else "above 0"
                 raise InputError(
-                    f"--{name.replace('_', '-')} is {value}; it must be {'odd, ' * odd}above 0 "
+                    f"--{name.replace('_', '-')} is {value}; it must be {rule} "
                     f"and at most {_WIDEST_FILTER}."
                 )
 
@@ -96,6 +97,7 @@ def bilateral(image: Matrix, side: int, sigma_spatial: float) -> Matrix:
 
 
 def _segment(image: Matrix, filters: Filters) -> Mask:
+    """Which pixels stand out once the image is smoothed, with small gaps between them closed."""
     smooth = bilateral(image, filters.windowsize, filters.sigma_spatial)
     smooth = ndimage.median_filter(smooth, filters.size_medianfilter, mode="reflect")
     if smooth.max() == smooth.min():

@@ -7,14 +7,13 @@ import pandas as pd
 import pytest
 
 from contactbench.errors import InputError
-from contactbench.harness.chess import scan
-from contactbench.harness.chess.control import chess_control
+from contactbench.harness.chess.contrasts import chess_control, chess_permute
 from contactbench.harness.chess.crosscorrelate import chess_crosscorrelate
 from contactbench.harness.chess.extract import chess_extract
-from contactbench.harness.chess.permute import chess_permute
+from contactbench.harness.chess.inputs import write_background, write_scan_pairs
 from contactbench.harness.chess.sim import chess_sim
-from contactbench.harness.chess.tables import read_pairs
-from contactbench.harness.chess.windows import write_background, write_scan_pairs
+from contactbench.scoring.chess import scan
+from contactbench.text.bedpe import read_pairs
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contactbench.errors import InputError
-from contactbench.harness.chess import control, permute
-from contactbench.harness.chess.columns import bedpe_labels
+from contactbench.harness.chess import contrasts
 from contactbench.harness.chess.sim import chess_sim
-from contactbench.harness.chess.tables import read_pairs, read_regions
+from contactbench.text.bedpe import read_pairs, read_regions
+from contactbench.text.strands import bedpe_labels
 
 BOTH = "1 0 400000 1 0 400000"
 
@@ -130,19 +130,19 @@ def test_a_thinned_file_scores_like_one_sequenced_to_that_depth(samples):
 
 
 def test_a_shallow_query_is_no_change_once_thinned(samples, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(control, "save_plot", lambda *_: None)
+    monkeypatch.setattr(contrasts, "save_plot", lambda *_: None)
     files = [samples / name for name in ("deep.cool", "low.cool", "deep2.cool", "scan.bed")]
-    assert control.chess_control(*files, tmp_path / "out")["difference"].mean() < -0.1
+    assert contrasts.chess_control(*files, tmp_path / "out")["difference"].mean() < -0.1
     assert "warning: the depths differ" in capsys.readouterr().err
-    thinned = control.chess_control(*files, tmp_path / "out", thin=True)
+    thinned = contrasts.chess_control(*files, tmp_path / "out", thin=True)
     assert abs(thinned["difference"].mean()) < 0.02
     assert not thinned["changed"].any()
 
 
 def test_permute_thins_as_sim_does(samples, tmp_path, monkeypatch):
-    monkeypatch.setattr(permute, "save_plot", lambda *_: None)
+    monkeypatch.setattr(contrasts, "save_plot", lambda *_: None)
     files = samples / "deep.cool", samples / "low.cool", samples / "scan.bed"
-    summary = permute.chess_permute(*files, tmp_path, permutations=2, statistic="ssim", thin=True)
+    summary = contrasts.chess_permute(*files, tmp_path, permutations=2, statistic="ssim", thin=True)
     assert summary["true_mean"] == pytest.approx(chess_sim(*files, thin=True)["ssim"].mean())
 
 

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from contactbench.analysis.chess.claims import check_claims, rank_partners
 from contactbench.errors import InputError
 from contactbench.harness.chess import experiment
-from contactbench.harness.chess.experiment import chess_experiment, design
+from contactbench.harness.chess.experiment import chess_experiment
 from contactbench.harness.chess.sim import chess_sim
 from contactbench.maps import pack
 from contactbench.models.hic.reader import open_contacts
+from contactbench.models.synthetic import design
 from contactbench.models.synthetic import domains as synthetic
 from contactbench.models.synthetic.trials import MeasuredMaps
 
@@ -21,7 +22,7 @@ from contactbench.models.synthetic.trials import MeasuredMaps
 def test_painting_gives_the_original_generators_map(chess_data, n_bins):
     stored = json.loads((chess_data / "synthetic_layout.json").read_text())
     layers = [[synthetic.Domain(**domain) for domain in layer] for layer in stored["layers"]]
-    painted = synthetic.paint(synthetic.Layout(stored["n"], layers), n_bins)
+    painted = synthetic.paint(synthetic.DomainLayout(stored["n"], layers), n_bins)
     np.testing.assert_allclose(painted, np.load(chess_data / "synthetic.npz")[f"n{n_bins}"], 1e-12)
 
 
@@ -77,7 +78,9 @@ def test_the_papers_noise_curve_and_its_verdicts(tmp_path):
 
 
 def test_the_default_design_bears_on_every_claim():
-    rows = pd.DataFrame(design(120, is_measured=True)).assign(scorer="x", window_bp=3_000_000)
+    rows = pd.DataFrame(design.conditions(120, is_measured=True)).assign(
+        scorer="x", window_bp=3_000_000
+    )
     rows["query_bins"] = (rows["bins"] * rows["factor"]).astype(int)
     trials = rows.assign(p=0.1, z=1.0, depth_reached=1, similarity=1, decoy_sd=1)
     assert "not tested" not in set(check_claims(trials, True, {})["verdict"])
@@ -95,7 +98,7 @@ def test_a_plug_in_on_a_real_file(tmp_path, make_counts, write_cool):
     )
     sizes = {"bins": 40, "references": 5, "decoys": 30}
     chess_experiment(
-        out=tmp_path / "out", contacts=path, scorer=scorers, workers=1, **sizes, **grid
+        out=tmp_path / "out", contacts=path, scorers=scorers, workers=1, **sizes, **grid
     )
     p = pd.read_csv(tmp_path / "out/summary.tsv", sep="\t").groupby("scorer")["p_mean"].max()
     assert p["blind"] == 1 and p[["CHESS", "mse"]].max() < 0.1
@@ -136,9 +139,9 @@ def test_a_plug_ins_scores_are_never_reused(tiny, tmp_path):
     )
     for value in (5, 6):
         (tmp_path / "data").write_text(str(value))
-        trials = tiny(scorer=tmp_path / "mine.py")
+        trials = tiny(scorers=tmp_path / "mine.py")
         assert set(trials.query("scorer == 'mse'")["similarity"]) == {-value}
-    assert -6 not in set(tiny(scorer="mse")["similarity"])  # the built-in scorer of that name
+    assert -6 not in set(tiny(scorers="mse")["similarity"])  # the built-in scorer of that name
 
 
 def test_an_experiment_keeps_a_users_file_of_the_same_name(tiny, tmp_path):

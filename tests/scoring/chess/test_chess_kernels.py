@@ -11,10 +11,11 @@ from contactbench.analysis.chess.clusters import cluster, correlation_matrix, el
 from contactbench.analysis.chess.contrasts import changed_windows
 from contactbench.analysis.statistics.nulls import percentiles
 from contactbench.scoring.chess.alignment import ChessSettings, Rejected, compare_windows
-from contactbench.scoring.chess.background import Background, Stretch, Tally, benjamini_hochberg
+from contactbench.scoring.chess.background import Stretch, StretchWindows
 from contactbench.scoring.chess.features import Filters, bilateral, find_features
 from contactbench.scoring.chess.ranking import ssim_table
 from contactbench.scoring.chess.similarity import signal_to_noise, ssim
+from contactbench.significance import NullTally, benjamini_hochberg
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -72,13 +73,13 @@ def test_a_background_scored_at_once_equals_one_window_at_a_time(
         except Rejected:
             return np.nan
 
-    together = Background(Stretch(query, 45), starts, sizes[1], chosen).ssim(reference, flip)
+    together = StretchWindows(Stretch(query, 45), starts, sizes[1], chosen).ssim(reference, flip)
     np.testing.assert_allclose(together, list(map(alone, starts)), rtol=0, atol=1e-12)
 
 
 def test_a_tally_of_parts_gives_the_statistics_of_the_whole_and_keeps_ties():
     scores = np.r_[np.random.default_rng(0).random(50), 0.7 - 1e-15]
-    tally = Tally(0.7)
+    tally = NullTally(0.7)
     for part in (scores[:10], np.array([np.nan]), scores[10:]):
         tally.add(part)
     assert tally.z == pytest.approx((0.7 - scores.mean()) / scores.std())

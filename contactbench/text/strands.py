@@ -19,7 +19,7 @@ _SHIFTED = "If its name has a space or a tab, remove that; separate all columns 
 
 
 def has_second_region(fields: Sequence[str]) -> bool:
-    """Where BEDPE has its second end, BED has a strand or nothing."""
+    """Whether a row is BEDPE: in column 6, its second end, BED has a strand or nothing."""
     return len(fields) >= 6 and fields[5] not in STRANDS
 
 
@@ -30,7 +30,7 @@ def bedpe_labels(fields: Sequence[str], header: Sequence[str], where: str) -> tu
 
 
 def bed_strand(fields: Sequence[str], where: str) -> str:
-    """Column 6, or + if there is none."""
+    """A BED row's strand, from column 6, or + if it has none."""
     strand = fields[5] if len(fields) > 5 else ""
     nearby = [*fields[3:5], *fields[6:7]]
     if strand not in SIGNS and any(_holds_sign(cell) for cell in nearby):
@@ -41,7 +41,7 @@ def bed_strand(fields: Sequence[str], where: str) -> str:
 def _by_header(
     fields: Sequence[str], header: Sequence[str], where: str
 ) -> tuple[str, list[str]] | None:
-    """None unless the header accounts for the whole row, with any strands that it has."""
+    """A row's name and strands by their column titles; None if the header does not fit it."""
     titles = [title.lower() for title in header[6:]]
     cells = [*fields[6:], *[""] * len(titles)][: len(titles)]
     strands = [cell for title, cell in zip(titles, cells, strict=True) if "strand" in title]
@@ -56,6 +56,7 @@ def _by_header(
 
 
 def _by_position(fields: Sequence[str], where: str) -> tuple[str, list[str]]:
+    """A row's name and strands, from where BEDPE has them."""
     name, score, first, second, following = [*fields[6:11], *[""] * 5][:5]
     name = "" if _COLOUR.fullmatch(name) else name
     if first in SIGNS and second in SIGNS:
@@ -89,7 +90,7 @@ def _could_be_strands(cells: Sequence[str]) -> bool:
 
 
 def _holds_sign(cell: str) -> bool:
-    """Also if spaces stand for tabs before it, so that it ends another cell."""
+    """Whether a cell is + or -, or ends in one because spaces stand for the tabs before it."""
     return cell in SIGNS or bool(_ENDS_IN_STRAND.fullmatch(cell))
 
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.chess.outputs import File
-from contactbench.harness.chess.tables import REGION_COLUMNS, Pair, read_pairs, region_columns
+from contactbench.region_pairs import REGION_COLUMNS, RegionPair, region_columns
 from contactbench.regions import match_chromosomes
+from contactbench.text.bedpe import read_pairs
 from contactbench.text.cells import refuse_rows, whole_numbers
 
 _WAY_OUT = "give the pairs that this table was made from"
 
 
-def pairs_of_scores(table: pd.DataFrame, path: Path, pairs: File) -> dict[str, Pair]:
-    """The pairs by ID, for a table with a row for each.
+def pairs_of_scores(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, RegionPair]:
+    """The pairs of the file `pairs` by ID, checked against a table of scores read from `path`.
 
     A table from CHESS 0.3.8 names no regions, so it must account for every pair, bar those on
     chromosomes that it dropped.
@@ -37,8 +37,8 @@ def pairs_of_scores(table: pd.DataFrame, path: Path, pairs: File) -> dict[str, P
     return listed
 
 
-def pairs_of_features(table: pd.DataFrame, path: Path, pairs: File) -> dict[str, Pair]:
-    """The pairs by ID. Features with coordinates but no regions must at least lie in their pair."""
+def pairs_of_features(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, RegionPair]:
+    """Like `pairs_of_scores`. Features that name no regions must at least lie in their pair."""
     listed = _pairs_by_id(table, path, pairs)
     places = [f"reference_{name}" for name in ("chrom", "start1", "end1", "start2", "end2")]
     if not _names_regions(table) and set(places) <= set(table):
@@ -57,7 +57,7 @@ def _names_regions(table: pd.DataFrame) -> bool:
     return set(REGION_COLUMNS) <= set(table)
 
 
-def _pairs_by_id(table: pd.DataFrame, path: Path, pairs: File) -> dict[str, Pair]:
+def _pairs_by_id(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, RegionPair]:
     listed = {pair.id: pair for pair in read_pairs(pairs)}
     rule = f"is not a pair of {pairs}; {_WAY_OUT}"
     refuse_rows(table, ~table["ID"].isin(listed), "ID", path, rule)
