@@ -9,8 +9,10 @@ from typing import Annotated, Any
 import pandas as pd
 
 from contactbench.analysis.columns import MOST_METHODS
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import shorten
 from contactbench.analysis.figures.pair import pair_plot, shown_pair
+from contactbench.analysis.figures.palette import method_colours
+from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.scores import STRATUM, ScoreTable, split_columns
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
@@ -80,11 +82,11 @@ def show(options: ShowOptions) -> Path:
     for row in rows:
         if view := views.get(scores.key(row)):
             stratum = scores[scores.labels[STRATUM].eq(scores.labels.loc[row, STRATUM]).all(axis=1)]
-            pairs.append(shown_pair(stratum, row, view, style.shorten(stratum.name, 40)))
-    title = f"Pair {style.shorten(pair_id, 80)}"
-    plot = pair_plot(name, title, pairs, style.method_colours(scores.methods))
+            pairs.append(shown_pair(stratum, row, view, shorten(stratum.name, 40)))
+    title = f"Pair {shorten(pair_id, 80)}"
+    plot = pair_plot(name, title, pairs, method_colours(scores.methods, scores.about))
     ownership.reserve(target, plot_files(stem), inputs)
-    save_plot(stem, plot, style.footer(provenance))
+    save_plot(stem, plot, footer_line(provenance))
     return Path(f"{stem}.png")
 
 

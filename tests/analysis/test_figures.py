@@ -17,6 +17,9 @@ from skimage.color import rgb2lab
 from contactbench.analysis import views
 from contactbench.analysis.figures import style
 from contactbench.analysis.figures.distributions import histograms
+from contactbench.analysis.figures.page import Page
+from contactbench.analysis.figures.palette import method_colours
+from contactbench.analysis.figures.rendering import as_webp, footer_line, render
 from contactbench.analysis.report import contents
 from contactbench.analysis.report import page as report
 from contactbench.analysis.report.results import Results
@@ -52,7 +55,7 @@ def plots(results):
 @pytest.mark.parametrize("vision", VISION)
 def test_thirty_methods_have_colours_that_can_be_told_apart(vision):
     methods = [*made_up.METHODS, *map(str, range(26))]
-    linear = to_rgba_array(list(style.method_colours(methods).values()))[:, :3] ** 2.2
+    linear = to_rgba_array(list(method_colours(methods, {}).values()))[:, :3] ** 2.2
     seen = rgb2lab(np.clip(linear @ np.transpose(VISION[vision]), 0, 1) ** (1 / 2.2))
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(seen, 2)) > 8
 
@@ -90,10 +93,10 @@ def test_small_and_degenerate_runs_draw_what_they_allow(rows, expected, absent):
 
 def test_a_dollar_is_not_mathematics_and_the_users_settings_are_kept():
     def draw():
-        return style.Page(6, 1, r"$\notacommand{$")
+        return Page(6, 1, r"$\notacommand{$")
 
     with mpl.rc_context({"text.usetex": True, "font.size": 31}):
-        rendered = style.render(draw, style.footer({"model": "$a", "genome": "b$"}))
+        rendered = render(draw, footer_line({"model": "$a", "genome": "b$"}))
         assert mpl.rcParams["font.size"] == 31
     assert b"/FontFile2" in rendered.pdf and b"/Type3" not in rendered.pdf
     assert Image.open(io.BytesIO(rendered.png)).size == rendered.size_px
@@ -162,7 +165,7 @@ def test_the_paper_is_set_beside_akita_alone_and_disagreements_are_named():
 
 def test_a_report_with_too_many_pictures_shrinks_them():
     noise = np.random.default_rng(0).integers(256, size=(900, 900, 3), dtype=np.uint8)
-    picture = style.webp(Image.fromarray(noise))
+    picture = as_webp(Image.fromarray(noise))
     names = [str(k) for k in range(16_000_000 // len(picture))]
     section = Section("Many", "", [Plot(name, None, pd.DataFrame()) for name in names])
     previews = dict.fromkeys(names, (picture, (900, 900)))

@@ -58,7 +58,7 @@ def test_a_scorer_shows_calls_only_if_it_has_a_caller():
 def test_one_new_module_reaches_the_table_the_figure_and_the_tracks(
     new_module, tmp_path, make_counts, write_cool, monkeypatch
 ):
-    from contactbench.analysis.figures.style import Page
+    from contactbench.analysis.figures.page import Page
 
     files = [write_cool(tmp_path / f"{k}.cool", {"1": make_counts(seed=k)}) for k in range(2)]
     out = tmp_path / "out"

@@ -7,7 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import Page, Span
+from contactbench.analysis.figures.labels import shorten
+from contactbench.analysis.figures.page import Page, Span
+from contactbench.analysis.figures.palette import kind_colours
 from contactbench.maps import Map
 
 _VERDICT_COLOURS = {"seen": "#009e73", "partly seen": "#b87700", "not seen": "#d55e00"}
@@ -21,7 +23,7 @@ def draw_figure_2(
     examples: tuple[Mapping[str, Map], Mapping[str, Map]],
 ) -> Page:
     """Noise above and size below: example maps of ln(O/E), then p and z with their sd."""
-    title = f"Finding a map's true partner among decoys, by {style.shorten(scorer)}"
+    title = f"Finding a map's true partner among decoys, by {shorten(scorer)}"
     page = Page(10, 2 * _ROW_INCHES + 0.2 * len(claims) + 0.2, title)
     plain = summary.query("transform == 'oe' and query_noise == 0")
     rows = (
@@ -44,7 +46,7 @@ def draw_figure_2(
             for key, curve in table.groupby(keys, sort=False)
             if len(curve) > 1
         }
-        colours = style.kind_colours(curves)
+        colours = kind_colours(curves)
         for left, y in ((3.8, "p"), (7.1, "z")):
             ax = page.axes(left, top + 0.1, 2.6, 1.85)
             for name, curve in curves.items():

@@ -8,7 +8,8 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import Page, Span
+from contactbench.analysis.figures.labels import shorten
+from contactbench.analysis.figures.page import Page, Span
 from contactbench.maps import Map
 
 CHANGE_COLOURS = {"gained": "#d55e00", "lost": "#0072b2"}
@@ -36,7 +37,7 @@ def draw_features(
     span: Span,
 ) -> Page:
     """Both aligned windows and their ratio. A box is (change, feature number, rows, columns)."""
-    page, side = Page(8.9, 3.6, style.shorten(title, 90)), 2.5
+    page, side = Page(8.9, 3.6, shorten(title, 90)), 2.5
     low, high = _log_limits(*windows)
     limit, scale = style.colour_limit(log_ratio), side / len(log_ratio)
     panels = {
@@ -87,7 +88,7 @@ def draw_clusters(members: Mapping[str, Mapping[str, Map]]) -> Page:
             left, top = 0.15 + 1.1 * column, 1.45 * row + 0.22
             height, width = 0.95 * np.array(patch.shape) / max(patch.shape)
             page.image(left, top, width, height, _paint_contacts(patch, *_log_limits(patch)))
-            page.text(left, top + 1.05, style.shorten(f"feature {name}", 18), size=style.SMALL_PT)
+            page.text(left, top + 1.05, shorten(f"feature {name}", 18), size=style.SMALL_PT)
     return page
 
 
@@ -101,7 +102,7 @@ def draw_control(table: pd.DataFrame, threshold: float) -> Page:
         ax.plot("mb", "difference", data=track, color=style.GREY)
         ax.plot("mb", "difference", "o", data=track[track["changed"]], color="#d55e00", ms=3)
         ax.axhline(threshold, color=style.INK, linestyle="--", linewidth=0.6)
-        ax.set_xlabel(f"{style.shorten(chrom)} (Mb); dots are changed windows")
+        ax.set_xlabel(f"{shorten(chrom)} (Mb); dots are changed windows")
     return page
 
 

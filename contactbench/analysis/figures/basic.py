@@ -8,8 +8,9 @@ import pandas as pd
 
 from contactbench.analysis.figures import galleries, style
 from contactbench.analysis.figures.galleries import TILE_HEIGHT, TILE_WIDTH, Tile
+from contactbench.analysis.figures.labels import shorten
+from contactbench.analysis.figures.page import Page
 from contactbench.analysis.figures.scatter import draw_points, spans_decades
-from contactbench.analysis.figures.style import Page, shorten
 from contactbench.analysis.report.results import Results, count, finding, pair_rows, with_interval
 from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.scores import POOLED, ScoreTable

@@ -4,8 +4,9 @@ from functools import partial
 
 import pandas as pd
 
+from contactbench.analysis.figures.labels import shorten
+from contactbench.analysis.figures.page import Page
 from contactbench.analysis.figures.scatter import draw_points, spans_decades
-from contactbench.analysis.figures.style import Page, shorten
 from contactbench.analysis.report.results import Results, count, pair_rows
 from contactbench.analysis.report.sections import Plot, Section
 

@@ -8,8 +8,10 @@ from matplotlib.colors import to_rgba_array
 
 from contactbench.analysis.figures import galleries, style
 from contactbench.analysis.figures.galleries import TILE_HEIGHT, TILE_WIDTH, Tile
+from contactbench.analysis.figures.labels import label_width, shorten
 from contactbench.analysis.figures.matrices import Scale, draw_method_rows, method_order
-from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.page import Page
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, count, pair_rows
 from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.selection import Selection
@@ -27,7 +29,7 @@ def _draw(
     kind_colours: dict[str, str],
 ) -> Page:
     """`pairs` holds each pair's `cluster` and `kind`, in the order in which they are drawn."""
-    names, height = style.label_width(colours) + 0.35, _ROW * len(colours)
+    names, height = label_width(colours) + 0.35, _ROW * len(colours)
     gallery_top = height + 1.25
     gallery = -(-len(tiles) // 3) * TILE_HEIGHT + 0.45 * bool(tiles)
     page = Page(names + 3 * TILE_WIDTH, gallery_top + gallery, title)

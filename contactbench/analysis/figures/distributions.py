@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.collections import LineCollection, PolyCollection
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width, log_scale, short_number, shorten
 from contactbench.analysis.figures.matrices import draw_method_rows
+from contactbench.analysis.figures.page import Page
 from contactbench.analysis.figures.scatter import spans_decades
-from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, count, finding, pair_rows, with_interval
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import BASELINE_KIND, POOLED, ScoreTable
@@ -76,7 +78,7 @@ def _draw_histogram(
     page.canvas.add_collection(dashed, autolim=False)
     page.rule((left, floor), (start + width, floor))
     for k in (0, _BINS // 2, _BINS):
-        page.tick(xs[k], floor, style.number(edges[k], 2 if is_log else 3))
+        page.tick(xs[k], floor, short_number(edges[k], 2 if is_log else 3))
     if counts[:, 0].any():
         page.tick(left + 0.04, floor, "0")
     if is_log:
@@ -101,7 +103,7 @@ def _panel_page(title: str, n_panels: int, names: float, height: float) -> tuple
 def _draw_distributions(
     panels: dict[str, pd.DataFrame], colours: dict[str, str], kind_colours: dict[str, str]
 ) -> Page:
-    methods, names = list(colours), style.label_width(colours) + 0.45
+    methods, names = list(colours), label_width(colours) + 0.45
     page, corners = _panel_page(
         "Distributions of raw scores", len(panels), names, _ROW * len(methods)
     )
@@ -123,7 +125,7 @@ def _draw_distributions(
 def _draw_ratios(
     panels: dict[str, pd.DataFrame], colours: dict[str, str], kind_colours: dict[str, str]
 ) -> Page:
-    methods, names, row = list(colours), style.label_width(colours) + 0.35, 0.26
+    methods, names, row = list(colours), label_width(colours) + 0.35, 0.26
     height = row * len(methods)
     page, corners = _panel_page("Scores against random deletions", len(panels), names, height)
     for (left, top), (title, table) in zip(corners, panels.items(), strict=True):
@@ -154,7 +156,7 @@ def _draw_ratios(
         drawn = ratios[["median_ratio", "normalised_mean"]].stack().dropna()
         if len(drawn) and drawn.min() >= 0 and drawn.max() > 10:
             ax.set_xlim(min(drawn[drawn > 0].min(), 1) / 3, edge)
-            style.log_scale(ax, "x")
+            log_scale(ax, "x")
         ax.set(ylim=(len(methods) - 0.5, -0.5), yticks=[])
         ax.set_xlabel(
             "multiple of the random deletions' median (●) or mean (\N{MULTIPLICATION SIGN})"

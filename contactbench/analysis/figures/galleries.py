@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import SMALL_PT, Page, Span, shorten
+from contactbench.analysis.figures.labels import label_width, short_number, shorten
+from contactbench.analysis.figures.page import Page, Span
+from contactbench.analysis.figures.rendering import as_webp
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, finding, listed, pair_rows, span_of
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import IDENTITY, ScoreTable
@@ -74,7 +77,7 @@ def draw_tile(page: Page, left: float, top: float, pair: Tile, limit: float) -> 
         page.frame(left + k * step, maps_top, SIDE, SIDE)
     page.genomic_axis(left, maps_top + SIDE, SIDE, pair.span)
     label = (
-        f"d = {style.number(change)}"
+        f"d = {short_number(change)}"
         if np.nan_to_num(pair.view.difference).any()
         else "no difference"
     )
@@ -92,7 +95,7 @@ def draw_tile_key(page: Page, left: float, top: float, limit: float) -> None:
 def _draw_top(title: str, rows: dict[str, list[Tile]], colours: dict[str, str]) -> Page:
     # Two methods to a row, so that thirty do not make a page too tall to read.
     across = 2 if len(rows) > 20 else 1
-    down, names = math.ceil(len(rows) / across), style.label_width(rows) + 0.55
+    down, names = math.ceil(len(rows) / across), label_width(rows) + 0.55
     block = names + max(map(len, rows.values())) * TILE_WIDTH
     page = Page(max(across * block, names + 5.4), down * TILE_HEIGHT + 0.55, title)
     limit = common_limit(pair.view for tiles in rows.values() for pair in tiles)
@@ -125,7 +128,7 @@ def top_by_method_section(results: Results) -> Section:
         stratum, table = selection.stratum, _top_by_method(selection)
         rows: dict[str, list[Tile]] = {}
         for pick in table.itertuples():
-            heading = f"{pick.rank}. score {style.number(pick.score)}"
+            heading = f"{pick.rank}. score {short_number(pick.score)}"
             if pick.kind:
                 heading += f", {shorten(pick.kind, 24)}"
             if pair := tile(results, stratum, pick.row, heading):
@@ -161,7 +164,7 @@ def top_pairs_section(results: Results) -> Section:
         views += [results.views.get(stratum.key(row)) for row in selection.top]
     small = [view.thumbnail() if view else None for view in views]
     limit = common_limit(filter(None, small))
-    pictures = [style.webp(Image.fromarray(_strip(v, limit)[0])) if v else None for v in small]
+    pictures = [as_webp(Image.fromarray(_strip(v, limit)[0])) if v else None for v in small]
     caption = (
         f"Pictures are the reference and perturbed maps, from -{limit:g} (blue) to {limit:g} "
         "(red), and their difference on its own scale. The show command draws any pair in full."

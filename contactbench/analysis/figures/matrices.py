@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.colors import Colormap
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list
-from seaborn.utils import relative_luminance
 
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.labels import label_width, shorten
+from contactbench.analysis.figures.page import Page
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, count, finding, listed, with_interval
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import POOLED, ScoreTable
@@ -48,6 +49,13 @@ class Panel:
     row_notes: Sequence[str] = ()
 
 
+def _luminance(pixels: NDArray[np.uint8]) -> Floats:
+    """The relative luminance, from 0 to 1, of (..., 3) sRGB pixels."""
+    rgb = pixels / 255
+    linear = np.where(rgb <= 0.03928, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return linear @ np.array([0.2126, 0.7152, 0.0722])
+
+
 def draw_cells(
     page: Page, left: float, top: float, cell: float, values: Floats, scale: Scale, annotate: bool
 ) -> None:
@@ -57,7 +65,7 @@ def draw_cells(
     page.image(left, top, cell * values.shape[1], cell * len(values), enlarged)
     if not annotate:
         return
-    dark = np.reshape(relative_luminance(pixels.reshape(-1, 3) / 255), values.shape) < 0.25
+    dark = _luminance(pixels) < 0.25
     for row, column in np.argwhere(~np.isnan(values)):
         value = round(values[row, column], 2) + 0.0
         text = f"{value:.0f}" if scale.high > 1 or abs(value) == 1 else f"{value:.2f}"
@@ -99,7 +107,7 @@ def _draw(
     annotate = not small and n <= _MOST_ANNOTATED
     size_pt = style.FONT_PT if annotate else SMALL_PT
     cell = max(0.235, min(0.5, 2.4 / n)) if annotate else max(0.125, 2 / n)
-    side, names = cell * n, style.label_width(colours, size_pt) + 0.25
+    side, names = cell * n, label_width(colours, size_pt) + 0.25
     # Small panels of one row list the methods in the same order, so they are named once.
     step = side + (0.2 if small else names + _TREE_WIDTH + 0.3)
     height = 0.35 + side + names

@@ -5,7 +5,8 @@ from functools import partial
 import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width, short_number, shorten
+from contactbench.analysis.figures.page import Page, Span
 from contactbench.analysis.report.results import Results, finding, pair_rows
 from contactbench.analysis.report.sections import Plot, Section
 
@@ -33,15 +34,15 @@ def mutagenesis_section(results: Results) -> Section | None:
     return Section("Mutagenesis", caption, figures, findings=findings)
 
 
-def _draw(tiles: pd.DataFrame, colours: dict[str, str], title: str) -> style.Page:
-    left = style.label_width(colours) + 0.3
+def _draw(tiles: pd.DataFrame, colours: dict[str, str], title: str) -> Page:
+    left = label_width(colours) + 0.3
     bottom = len(colours) * (_ROW + _GAP) - _GAP
-    page = style.Page(left + _WIDTH + 0.7, bottom + 0.35, title)
+    page = Page(left + _WIDTH + 0.7, bottom + 0.35, title)
     start, end = tiles["tile_start"].min(), tiles["tile_end"].max()
     edges = tiles[["tile_start", "tile_end"]].to_numpy().repeat(2, axis=1).ravel()
     for row, (method, colour) in enumerate(colours.items()):
         top = row * (_ROW + _GAP)
-        page.text(left - 0.1, top + _ROW / 2, style.shorten(method), ha="right")
+        page.text(left - 0.1, top + _ROW / 2, shorten(method), ha="right")
         ax = page.axes(left, top, _WIDTH, _ROW)
         heights = (tiles[[method]].fillna(0).to_numpy() * [0, 1, 1, 0]).ravel()
         # The outline keeps a tile visible where it is narrower than a pixel.
@@ -49,8 +50,6 @@ def _draw(tiles: pd.DataFrame, colours: dict[str, str], title: str) -> style.Pag
         low, high = heights.min(), heights.max() or 1
         ax.set(xlim=(start, end), ylim=(low, high * 1.05), xticks=[], yticks=[high])
         ax.yaxis.tick_right()
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: style.number(value, 2)))
-    page.genomic_axis(
-        left, bottom, _WIDTH, style.Span(end - start, tiles["chrom"].iloc[0], start, 1)
-    )
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value, 2)))
+    page.genomic_axis(left, bottom, _WIDTH, Span(end - start, tiles["chrom"].iloc[0], start, 1))
     return page

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from contactbench.analysis.figures import style
 from contactbench.analysis.figures.galleries import common_limit
+from contactbench.analysis.figures.labels import label_width, short_number, shorten
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.figures.style import SMALL_PT, Page, Span, shorten
+from contactbench.analysis.figures.page import Page, Span
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, span_of
 from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.scores import ScoreTable
@@ -66,7 +68,7 @@ def draw_tracks(page: Page, left: float, top: float, width: float, tracks: NDArr
             xs, top + (TRACK_HEIGHT - 0.03) * (1 - share), color=colour, linewidth=line
         )
     for y, value in ((top + 0.03, high), (top + TRACK_HEIGHT - 0.05, low)):
-        page.text(left - 0.03, y, style.number(value, 2), size=SMALL_PT, ha="right")
+        page.text(left - 0.03, y, short_number(value, 2), size=SMALL_PT, ha="right")
 
 
 def draw_calls(
@@ -112,7 +114,7 @@ def _draw_pair(
     pictures = {
         "reference": style.paint(view.reference, limit),
         "perturbed": style.paint(view.perturbed, limit),
-        f"difference, d = {style.number(change)}": style.paint(
+        f"difference, d = {short_number(change)}": style.paint(
             view.difference, change, style.DIFFERENCE_COLOURS
         ),
     }
@@ -148,14 +150,14 @@ def _draw_scores(page: Page, top: float, scores: pd.DataFrame, colours: dict[str
     ends = bars + 0.008 * scores["percentile"].fillna(0)
     page.canvas.hlines(ys, bars, ends, [colours[m] for m in scores.index], linewidth=7)
     for y, score in zip(ys, scores["score"], strict=True):
-        page.text(bars + 0.85, y, "missing" if np.isnan(score) else style.number(score), size=7)
+        page.text(bars + 0.85, y, "missing" if np.isnan(score) else short_number(score), size=7)
 
 
 def _draw(title: str, pairs: list[ShownPair], colours: dict[str, str]) -> Page:
     track_rows = math.ceil(max(len(_tracks(pair.view)) for pair in pairs) / _TRACKS_ACROSS)
     tracks_height = 0.31 + track_rows * _TRACK_ROW if track_rows else 0
     height = max(_SIDE + 0.8 + tracks_height, _SCORE_ROW * len(colours) + 0.6)
-    width = _LEFT + 3 * _STEP + (style.label_width(colours, 7) + 1.4 if colours else 0)
+    width = _LEFT + 3 * _STEP + (label_width(colours, 7) + 1.4 if colours else 0)
     page = Page(width, len(pairs) * height + 0.5, title)
     limit = common_limit(pair.view for pair in pairs)
     for k, pair in enumerate(pairs):

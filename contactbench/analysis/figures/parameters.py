@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from contactbench.analysis.figures import pair as pairs
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import Page, Span, shorten
+from contactbench.analysis.figures.labels import short_number, shorten
+from contactbench.analysis.figures.page import Page, Span
 from contactbench.analysis.report.results import Results, span_of
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.statistics.tables import labelled
@@ -23,7 +24,7 @@ _MAPS_ACROSS, _TRACKS_ACROSS = 3, 6
 def _draw_heading(page: Page, left: float, top: float, detail: Detail) -> None:
     """Above a panel, write its parameters and the score that they give."""
     varied = ", ".join(f"{k.removesuffix('_bins')} {v}" for k, v in detail.varied.items())
-    score = "undefined" if np.isnan(detail.score) else style.number(detail.score, 2)
+    score = "undefined" if np.isnan(detail.score) else short_number(detail.score, 2)
     page.text(left, top - 0.03, f"{varied}\nscore {score}", size=7, va="bottom")
 
 

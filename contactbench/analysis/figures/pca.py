@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width, shorten
 from contactbench.analysis.figures.matrices import Scale, draw_cells, draw_method_rows, method_order
+from contactbench.analysis.figures.page import Page
 from contactbench.analysis.figures.scatter import draw_points
-from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import Results, count, finding, with_interval
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import POOLED, ScoreTable
@@ -85,7 +87,7 @@ def _draw(
     rows: list[tuple[_Fit, pd.DataFrame]], colours: dict[str, str], kind_colours: dict[str, str]
 ) -> Page:
     side = max(2.6, _LABEL_STEP * len(colours))
-    names = style.label_width(colours, 7)
+    names = label_width(colours, 7)
     page = Page(
         10.1 + names, len(rows) * (side + 0.85) + 0.35, "Principal components of the scores"
     )
@@ -107,8 +109,8 @@ def _draw(
 
 
 def _draw_by_kind(rows: list[tuple[str, list[str], list[_Fit]]], colours: dict[str, str]) -> Page:
-    cell, names = 0.24, style.label_width(colours) + 0.3
-    step = max(3 * cell, style.label_width([f.name for *_, fits in rows for f in fits], 7)) + 0.2
+    cell, names = 0.24, label_width(colours) + 0.3
+    step = max(3 * cell, label_width([f.name for *_, fits in rows for f in fits], 7)) + 0.2
     block = names + step * max(len(fits) for *_, fits in rows) + 0.2
     across = 2 if block < 7 and len(rows) > 1 else 1
     height = cell * len(colours) + 1.1

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width, log_scale
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.figures.style import Page
+from contactbench.analysis.figures.page import Page
 from contactbench.analysis.report.results import Results
 from contactbench.analysis.report.sections import Plot, Section, Table
 
@@ -15,7 +15,7 @@ _ROW = 0.2
 
 
 def _draw(cpu_ms: pd.Series, colours: dict[str, str]) -> Page:
-    methods, names = list(cpu_ms.index), style.label_width(cpu_ms.index) + 0.35
+    methods, names = list(cpu_ms.index), label_width(cpu_ms.index) + 0.35
     page = Page(names + 4.7, _ROW * len(methods) + 0.5, "Cost of each method")
     draw_method_rows(page, names, 0, _ROW, methods, colours)
     ax = page.axes(names, 0, 4, _ROW * len(methods))
@@ -25,7 +25,7 @@ def _draw(cpu_ms: pd.Series, colours: dict[str, str]) -> Page:
     )
     ax.set(ylim=(len(methods) - 0.5, -0.5), yticks=[], xlabel="CPU time per pair (ms)")
     if cpu_ms.max() > 30 * cpu_ms.median() > 0:
-        style.log_scale(ax, "x")
+        log_scale(ax, "x")
     return page
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.rendering import as_webp
 from contactbench.analysis.report import contents
 from contactbench.analysis.report.sections import Section, Table
 from contactbench.analysis.scores import ScoreTable
@@ -71,7 +72,7 @@ def _embedded(webp: bytes) -> str:
 def _shrunk(webp: bytes, scale: float) -> bytes:
     if scale == 1:
         return webp
-    return style.webp(ImageOps.scale(Image.open(io.BytesIO(webp)), scale), quality=70)
+    return as_webp(ImageOps.scale(Image.open(io.BytesIO(webp)), scale), quality=70)
 
 
 def report(

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.page import Span
+from contactbench.analysis.figures.palette import kind_colours, method_colours
 from contactbench.analysis.scores import IDENTITY, PairKey, ScoreTable
 from contactbench.analysis.selection import MOST_KINDS_DRAWN, Selection
 from contactbench.analysis.statistics.tables import Statistics
@@ -41,11 +43,11 @@ class Results:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        return style.method_colours(self.scores.methods)
+        return method_colours(self.scores.methods, self.scores.about)
 
     @cached_property
     def kind_colours(self) -> dict[str, str]:
-        colours = style.kind_colours(self.scores.kinds[:MOST_KINDS_DRAWN])
+        colours = kind_colours(self.scores.kinds[:MOST_KINDS_DRAWN])
         if self.scores.groups.isin(list(colours)).all():
             return colours
         return colours | {OTHER_KINDS if colours else "pairs": style.GREY}
@@ -67,12 +69,12 @@ class Results:
         return f"{stem}.{names[place] if unique else place + 1}"
 
 
-def span_of(scores: ScoreTable, row: Any, view: View) -> style.Span:
+def span_of(scores: ScoreTable, row: Any, view: View) -> Span:
     pair = scores.labels.loc[row]
     n_bins, start, bin_bp = (
         int(np.nan_to_num(pair.get(name, 0))) for name in ("n_bins", "map_start", "bin_bp")
     )
-    return style.Span(n_bins or len(view.reference), str(pair.get("chrom", "")), start, bin_bp)
+    return Span(n_bins or len(view.reference), str(pair.get("chrom", "")), start, bin_bp)
 
 
 def pair_rows(scores: ScoreTable, rows: Any, *columns: pd.Series | pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from contactbench.analysis.figures.style import Page
+from contactbench.analysis.figures.page import Page
 
 
 @dataclass(frozen=True)

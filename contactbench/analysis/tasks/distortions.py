@@ -11,7 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from contactbench.analysis.figures import style
-from contactbench.analysis.figures.style import Page, Span
+from contactbench.analysis.figures.labels import label_width, log_scale
+from contactbench.analysis.figures.page import Page, Span
 from contactbench.analysis.report.results import listed
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import ScoreTable
@@ -102,7 +103,7 @@ def _draw_lines(ax: Axes, rows: pd.DataFrame, column: str, colours: Mapping[str,
 
 
 def _legend_height(colours: Mapping[str, str], width: float) -> float:
-    return 0.17 * (1 + sum(style.label_width([name]) + 0.32 for name in colours) // (width - 3))
+    return 0.17 * (1 + sum(label_width([name]) + 0.32 for name in colours) // (width - 3))
 
 
 def _draw_overview(table: pd.DataFrame, pictures: Pictures, colours: dict[str, str]) -> Page:
@@ -121,7 +122,7 @@ def _draw_overview(table: pd.DataFrame, pictures: Pictures, colours: dict[str, s
         page.map(x + 0.07, 0.25, side, style.paint(distorted, limit), pictures.span)
         ax = page.axes(x, 2.05, 1.5, 1.9)
         ax.set(ylim=(_LOWEST, highest))
-        style.log_scale(ax, "y")
+        log_scale(ax, "y")
         ax.axhline(1, color=style.GREY, lw=0.6, ls=":")
         _draw_lines(ax, rows, "relative", colours)
         ax.tick_params(labelleft=k == 1)

@@ -9,8 +9,10 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width, shorten
 from contactbench.analysis.figures.matrices import Scale, draw_method_rows
-from contactbench.analysis.figures.style import SMALL_PT, Page, shorten
+from contactbench.analysis.figures.page import Page
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.results import count, listed, with_interval
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.scores import IDENTITY, ScoreTable
@@ -46,9 +48,9 @@ def _draw_headings(page: Page, left: float, width: float, measures: pd.DataFrame
 
 def _draw_card(card: pd.DataFrame, results: pd.DataFrame, colours: dict[str, str]) -> Page:
     scorers, measures = list(card["scorer"]), results.drop_duplicates("measure")
-    left = style.label_width(scorers) + 0.35
+    left = label_width(scorers) + 0.35
     right, bottom = left + _COLUMN * len(measures), _HEAD + _ROW * len(scorers)
-    width = right + 1.25 + max(style.label_width(card["nearest"], 7), 0.8)
+    width = right + 1.25 + max(label_width(card["nearest"], 7), 0.8)
     page = Page(width, bottom + 0.5, "Scorecard: tasks with known answers")
     ys = pd.Series(_HEAD + _ROW * (np.arange(len(scorers)) + 0.5), scorers)
     page.canvas.hlines(ys[::2], 0.1, width - 0.1, "#eef0f3", linewidth=72 * _ROW, zorder=0)
@@ -91,7 +93,7 @@ def _draw_card(card: pd.DataFrame, results: pd.DataFrame, colours: dict[str, str
 
 def _draw_comparison(rows: pd.DataFrame, measures: pd.DataFrame, colours: dict[str, str]) -> Page:
     others = list(rows["built_in"].unique())
-    left, bottom = style.label_width(others) + 0.35, _HEAD + _ROW * len(others)
+    left, bottom = label_width(others) + 0.35, _HEAD + _ROW * len(others)
     title = f"{shorten(rows['scorer'].iloc[0])} against each built-in scorer"
     page = Page(left + _COLUMN * len(measures) + 0.2, bottom + 0.55, title)
     draw_method_rows(page, left, _HEAD, _ROW, others, colours)

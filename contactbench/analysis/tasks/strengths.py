@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from contactbench.analysis.figures import style
+from contactbench.analysis.figures.labels import label_width
 from contactbench.analysis.figures.matrices import draw_method_rows
-from contactbench.analysis.figures.style import SMALL_PT, Page
+from contactbench.analysis.figures.page import Page
+from contactbench.analysis.figures.style import SMALL_PT
 from contactbench.analysis.report.sections import Plot, Section, Table
 from contactbench.analysis.tasks.distortions import strongest
 from contactbench.analysis.tasks.evaluation import Evaluation
@@ -74,7 +76,7 @@ def _number(value: float) -> str:
 
 def _draw(table: pd.DataFrame, colours: dict[str, str]) -> Page:
     methods = list(table["method"].unique())
-    left, bottom = style.label_width(methods) + 0.35, _HEAD + _ROW * len(methods)
+    left, bottom = label_width(methods) + 0.35, _HEAD + _ROW * len(methods)
     page = Page(left + _COLUMN * len(QUALITIES) + 0.2, bottom + 0.1, "Strengths and weaknesses")
     draw_method_rows(page, left, _HEAD, _ROW, methods, colours)
     for k, quality in enumerate(QUALITIES.values()):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from contactbench.analysis.columns import MOST_METHODS
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.report import contents
 from contactbench.analysis.report.missing import missing_section
 from contactbench.analysis.report.page import report
@@ -166,7 +166,7 @@ def _write(
     items += [table for section in sections for table in section.tables]
     previews = {}
     with progress("figures and tables", len(items)) as advance:
-        for item, preview in workers.map(partial(_save, folder, style.footer(provenance)), items):
+        for item, preview in workers.map(partial(_save, folder, footer_line(provenance)), items):
             if preview:
                 previews[item.name] = preview
             advance(1)

@@ -99,7 +99,7 @@ def _draw(
     stems: dict[PlacedPair, Path], paired: PairedFiles, extraction: Extraction, table: pd.DataFrame
 ) -> None:
     from contactbench.analysis.chess.figures import draw_features
-    from contactbench.analysis.figures.style import Span
+    from contactbench.analysis.figures.page import Span
     from contactbench.analysis.report.sections import Plot
     from contactbench.harness.storage.plots import save_plot
 

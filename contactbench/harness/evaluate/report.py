@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.page import Span
+from contactbench.analysis.figures.palette import method_colours
 from contactbench.analysis.report.results import listed
 from contactbench.analysis.report.sections import Section
 from contactbench.analysis.scores import ScoreTable
@@ -45,7 +46,7 @@ def task_sections(run: RunFolder | None, scores: ScoreTable) -> list[Section]:
     if not evaluation.methods:
         return [Section("Scorecard", " ".join(notes))]
 
-    colours = style.method_colours(dict.fromkeys([*scores.methods, *evaluation.methods]))
+    colours = method_colours([*scores.methods, *evaluation.methods], scores.about)
     curves = distortions.curves(evaluation, scores)
     new = [name for name in scores.methods if name not in evaluation.built_in]
     sections = [
@@ -73,5 +74,5 @@ def _pictures(folder: EvaluationFolder, evaluation: Evaluation) -> distortions.P
     distorted = {
         (row.change, row.case): picture(row.change, row.level) for row in shown.itertuples()
     }
-    span = style.Span(geometry.n_bins, "template", geometry.crop_bp, geometry.bin_bp)
+    span = Span(geometry.n_bins, "template", geometry.crop_bp, geometry.bin_bp)
     return distortions.Pictures(picture(), distorted, span)

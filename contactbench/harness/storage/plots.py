@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from contactbench.analysis.figures import style
+from contactbench.analysis.figures.rendering import render
 from contactbench.analysis.report.sections import Plot
 from contactbench.harness.storage.files import atomic, write_table
 
@@ -15,7 +15,7 @@ def plot_files(stem: Path) -> list[Path]:
 
 def save_plot(stem: Path, plot: Plot, footer: str) -> Preview:
     """Write STEM.png, STEM.pdf and the source table STEM.tsv."""
-    rendered = style.render(plot.draw, footer)
+    rendered = render(plot.draw, footer)
     for suffix, content in (("png", rendered.png), ("pdf", rendered.pdf)):
         with atomic(Path(f"{stem}.{suffix}")) as scratch:
             scratch.write_bytes(content)
