@@ -1,10 +1,13 @@
-"""Which columns of a bare table are scores, and which one groups its rows."""
+"""Which columns of a table are scores, and which group its rows: as named, or by guessing."""
 
 import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from contactbench.analysis.scores import IDENTITY
+from contactbench.errors import InputError
 
 MOST_TABLE_METHODS = 100
 MOST_METHODS = 128  # in a run, that many of the user's own beside the built-in ones
@@ -38,6 +41,7 @@ _USUAL_SPELLINGS = {
 
 
 def _last_word(name: str) -> str:
+    """A column name's last word in lower case, past any suffix such as 2, ref or hg38."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     while len(words) > 1 and re.fullmatch(r"\d+|[ab]|ref|alt|qry|hg\d+|mm\d+", words[-1]):
         words.pop()
@@ -55,7 +59,7 @@ def is_statistic(name: str) -> bool:
 
 
 def is_score(name: str, values: pd.Series) -> bool:
-    """For a column of numbers. Base pairs and row numbers are known by their values too."""
+    """Whether a column of numbers is a score, and not base pairs, row numbers or the like."""
     present = values.dropna()
     if is_label(name) or is_statistic(name) or present.empty:
         return False
@@ -85,3 +89,26 @@ def guess_group(text_columns: pd.DataFrame) -> list[str]:
         if few and not is_label(str(name)):
             candidates.append(name)
     return candidates[:1]
+
+
+def named_columns(given: Sequence[str], columns: Iterable[str], option: str) -> list[str]:
+    """The columns that an option names, one at a time or separated by commas."""
+    known = list(columns)
+    names = [
+        name
+        for item in ([given] if isinstance(given, str) else given)
+        for name in ([item] if item in known else map(str.strip, item.split(",")))
+    ]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"{option} cannot be {unknown[0]!r}. Choose from {', '.join(known)}.")
+    return list(dict.fromkeys(names))
+
+
+def require_few_enough(methods: Sequence[str], source: Path, most: int) -> None:
+    """Stop if there are more methods than one report can compare."""
+    if len(methods) > most:
+        raise InputError(
+            f"{source} has {len(methods):,} scores, and one report can compare at most "
+            f"{most}; give it to `contactbench analyze` with --scores and the "
+            "names of some."
+        )

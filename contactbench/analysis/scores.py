@@ -38,6 +38,7 @@ class ScoreTable:
 
     @property
     def methods(self) -> list[str]:
+        """The names of the score columns."""
         return list(self.values.columns)
 
     def __len__(self) -> int:
@@ -48,6 +49,7 @@ class ScoreTable:
         return ScoreTable(labels, groups, values, self.statistics.loc[rows], self.about)
 
     def first_methods(self, most: int) -> "ScoreTable":
+        """The same pairs, with only the first `most` methods."""
         return replace(self, values=self.values.iloc[:, :most])
 
     @cached_property
@@ -63,6 +65,7 @@ class ScoreTable:
 
     @property
     def name(self) -> str:
+        """What titles call one of `strata`, such as "aligned frame, HFF"."""
         frame, cell_type = self.stratum.values()
         return ", ".join(filter(None, [frame and f"{frame} frame", cell_type])) or "whole table"
 
@@ -73,10 +76,12 @@ class ScoreTable:
         return list(counts.sort_values(ascending=False, kind="stable").index[:MOST_KINDS])
 
     def rows_of(self, kind: str) -> NDArray[np.bool_]:
+        """Which pairs are of this kind; all of them for POOLED."""
         return (self.groups == kind).to_numpy() | (kind == POOLED)
 
     @cached_property
     def in_baseline(self) -> NDArray[np.bool_]:
+        """Which pairs are random deletions, against which scores are normalised."""
         return ((self.labels["kind"] == BASELINE_KIND) | (self.groups == BASELINE_KIND)).to_numpy()
 
     @cached_property
@@ -96,6 +101,7 @@ class ScoreTable:
 
     @cached_property
     def blocks(self) -> Blocks:
+        """The blocks of the genome that intervals resample."""
         return genome_blocks(*(self.windows[name] for name in ("chrom", "start", "end")))
 
     @cached_property
@@ -104,6 +110,7 @@ class ScoreTable:
         return 100 * (self.values.rank() - 0.5) / self.values.count()
 
     def key(self, row: Any) -> PairKey:
+        """What identifies the pair with this index label in the run's other files."""
         pair_id, frame, cell_type = (self.labels.at[row, name] for name in ("id", *STRATUM))
         return pair_id, frame, cell_type
 
@@ -115,7 +122,7 @@ def split_columns(
     about: Mapping[str, Mapping[str, Any]] | None = None,
     group_by: list[str] | None = None,
 ) -> ScoreTable:
-    """A table as Scores. The `group_by` columns, joined, take the place of `kind` as groups."""
+    """A table as a ScoreTable. The `group_by` columns, joined, take the place of `kind`."""
     table = table.reset_index(drop=True)
     labels = table.drop(columns=[*methods, *statistics])
     if "id" not in labels:

@@ -72,7 +72,7 @@ def test_intervals_are_those_of_resampled_blocks():
     values, blocks = scores.values, scores.blocks
     resamples = [
         values.iloc[np.repeat(np.arange(120), drawn[blocks.of_pair].astype(int))]
-        for drawn in bootstrap._draws(blocks.total)
+        for drawn in bootstrap.block_draws(blocks.total)
     ]
     found = statistics(scores)
 

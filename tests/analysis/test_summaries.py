@@ -26,7 +26,7 @@ def test_resampled_medians_are_those_of_the_repeated_values(n_pairs, n_blocks, s
     blocks = bootstrap.Blocks(rng.integers(n_blocks, size=n_pairs), n_blocks, 0)
     expected = [
         pd.Series(values.repeat(drawn[blocks.of_pair].astype(int))).dropna().median()
-        for drawn in bootstrap._draws(n_blocks)[:20]
+        for drawn in bootstrap.block_draws(n_blocks)[:20]
     ]
     np.testing.assert_allclose(blocks.resampled_medians(values)[:20], expected, atol=1e-15)
 
@@ -45,7 +45,7 @@ def test_one_pair_moves_the_mean_but_not_the_median_or_the_ranks():
     assert row["largest_pair_share"] == pytest.approx(10_000 / 10_820)
     assert row["median_ratio"] == 1
     mse, ratios = scores.values["mse"].to_numpy(), []
-    for drawn in bootstrap._draws(scores.blocks.total):
+    for drawn in bootstrap.block_draws(scores.blocks.total):
         times = drawn[scores.blocks.of_pair].astype(int)
         insertions, deletions = (np.median(mse[k::3].repeat(times[k::3])) for k in (0, 2))
         ratios.append(insertions / deletions)

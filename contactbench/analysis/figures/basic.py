@@ -1,5 +1,6 @@
 """MSE against correlation, the two usual scores, with the pairs on which they differ most."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,12 +23,13 @@ _AXIS_NAMES = {"spearman": "1 - Spearman's correlation", "pearson": "1 - Pearson
 
 
 def _with_mse(results: Results, stratum: ScoreTable, kind: str, method: str) -> pd.Series:
+    """The concordance table's row for MSE and this method."""
     rows = part(results.statistics.concordance, stratum, kind)
     return rows[(rows["method"] == "mse") & (rows["other"] == method)].iloc[0]
 
 
 def r_squared(results: Results, stratum: ScoreTable, kind: str, method: str) -> dict[str, Any]:
-    """Of a method with MSE: the square of Pearson's r, with its interval."""
+    """The square of a method's Pearson correlation with MSE, with its interval."""
     row = _with_mse(results, stratum, kind, method)
     low, high = sorted([row["pearson_low"] ** 2, row["pearson_high"] ** 2])
     return {
@@ -41,6 +43,8 @@ def r_squared(results: Results, stratum: ScoreTable, kind: str, method: str) -> 
 
 @dataclass(frozen=True, eq=False)
 class _Row:
+    """One kind's row of the figure: its scores, fits by method, and lettered pairs."""
+
     name: str
     values: pd.DataFrame
     kinds: pd.Series
@@ -52,12 +56,14 @@ class _Row:
 def _draw(title: str, rows: list[_Row], colours: dict[str, str]) -> Page:
     has_maps = any(row.tiles for row in rows)
     plots = _STEP * len(rows[0].fits)
-    block = plots + has_maps * (2 * TILE_WIDTH + 0.15)
+    gallery_width, key_height = (2 * TILE_WIDTH + 0.15, 0.4) if has_maps else (0, 0)
+    block = plots + gallery_width
     across = 1 if has_maps else min(len(rows), 4 // len(rows[0].fits))
     height = 2 * TILE_HEIGHT + 0.2
-    page = Page(across * block + 0.2, -(-len(rows) // across) * height + 0.4 * has_maps, title)
+    page = Page(across * block + 0.2, math.ceil(len(rows) / across) * height + key_height, title)
     limit = galleries.common_limit(pair.view for row in rows for pair in row.tiles)
-    log = "xy" * any(spans_decades(each) for row in rows for _, each in row.values.items())
+    is_wide = any(spans_decades(each) for row in rows for _, each in row.values.items())
+    log = ["x", "y"] if is_wide else []
     for r, row in enumerate(rows):
         start, top = r % across * block, r // across * height
         for k, (method, fit) in enumerate(row.fits.items()):
@@ -108,6 +114,7 @@ def _plot(results: Results, selection: Selection) -> Plot:
 
 
 def basic_section(results: Results) -> Section | None:
+    """The section on MSE against correlation, or None if the run lacks either."""
     figures = [_plot(results, selection) for selection in results.selections if selection.extremes]
     findings = []
     for stratum in results.headline_strata:

@@ -10,6 +10,7 @@ from contactbench.analysis.figures.scatter import draw_points, spans_decades
 from contactbench.analysis.report.results import Results, count, pair_rows
 from contactbench.analysis.report.sections import Plot, Section
 
+SCORE = "chess_ssim"
 _AGAINST = {
     "chess_sn": "signal-to-noise ratio (SN)",
     "chess_z_bg": "z against the background",
@@ -28,7 +29,9 @@ def _draw(
             ax = page.axes(left, top, _SIDE, _SIDE)
             # Predicted pairs crowd against 1, so the axis is that of 1 - ssim, turned over.
             x, y = table[column], 1 - table["ssim"]
-            log = "x" * (column == "chess_sn" and spans_decades(x)) + "y" * spans_decades(y)
+            log = ["y"] if spans_decades(y) else []
+            if column == "chess_sn" and spans_decades(x):
+                log.append("x")
             points = draw_points(ax, x, y, table["kind"], colours, log)
             ax.invert_yaxis()
             ax.yaxis.set_major_formatter(lambda distance, _: f"{1 - distance:.14g}")
@@ -39,11 +42,12 @@ def _draw(
 
 
 def chess_section(results: Results) -> Section | None:
+    """The section on CHESS, or None unless the run has its score and a statistic."""
     scores = results.scores
     statistics = scores.statistics.filter(list(_AGAINST)).dropna(axis=1, how="all")
-    if "chess_ssim" not in scores.methods or not len(statistics.columns):
+    if SCORE not in scores.methods or not len(statistics.columns):
         return None
-    table = statistics.assign(ssim=1 - scores.values["chess_ssim"])
+    table = statistics.assign(ssim=1 - scores.values[SCORE])
     rows = [
         (shorten(s.name, 24), table.loc[s.values.index].assign(kind=results.drawn_kind(s)))
         for s in results.strata

@@ -1,5 +1,6 @@
 """The clustered heatmap of normalised scores, with a typical pair from each cluster."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ def _draw(
     """`pairs` holds each pair's `cluster` and `kind`, in the order in which they are drawn."""
     names, height = label_width(colours) + 0.35, _ROW * len(colours)
     gallery_top = height + 1.25
-    gallery = -(-len(tiles) // 3) * TILE_HEIGHT + 0.45 * bool(tiles)
+    gallery = math.ceil(len(tiles) / 3) * TILE_HEIGHT + 0.45 if tiles else 0
     page = Page(names + 3 * TILE_WIDTH, gallery_top + gallery, title)
     highest = float(np.nan_to_num(profiles.stack().quantile(0.995)))
     scale = Scale(style.AMOUNT_COLOURS, 0, max(2, 2 * np.ceil(highest / 2)), label)
@@ -43,7 +44,8 @@ def _draw(
     left = names
     for number, members in clusters:
         width = _NARROWEST + shared_width * len(members) / len(pairs)
-        drawn = members.iloc[np.arange(n_px := int(width * style.DPI)) * len(members) // n_px]
+        n_px = int(width * style.DPI)
+        drawn = members.iloc[np.arange(n_px) * len(members) // n_px]
         key = to_rgba_array(list(drawn["kind"].map(kind_colours)))[None, :, :3]
         page.image(left, 0.3, width, _ROW, (255 * key).astype(np.uint8))
         pixels = scale.paint(profiles.loc[drawn.index].to_numpy().T).repeat(8, axis=0)
@@ -90,6 +92,7 @@ def _plot(results: Results, selection: Selection) -> Plot:
 
 
 def cluster_section(results: Results) -> Section:
+    """The section with a clustered heatmap for each frame."""
     return Section(
         "Clusters of pairs",
         "Pairs grouped by which methods respond to them.",

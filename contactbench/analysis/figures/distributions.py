@@ -1,5 +1,6 @@
 """How large each method's scores are: raw, and against the random deletions."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -56,6 +57,7 @@ def histograms(stratum: ScoreTable, kinds: pd.Series) -> pd.DataFrame:
 def _draw_histogram(
     page: Page, left: float, floor: float, rows: pd.DataFrame, colours: dict[str, str]
 ) -> None:
+    """Draw one method's rows of `histograms`, standing on the line at height `floor`."""
     counts = rows["n_pairs"].to_numpy().reshape(-1, _BINS + 1)
     edges, of_kind = rows["to"].to_numpy()[: _BINS + 1], rows.iloc[:: _BINS + 1]
     is_log = rows["scale"].iloc[0] == "log"
@@ -95,19 +97,22 @@ def _draw_histogram(
 def _panel_page(title: str, n_panels: int, names: float, height: float) -> tuple[Page, list]:
     """A page of panels, three to a row, with the left and top of each."""
     across, step = min(n_panels, 3), _PLOT_WIDTH + 0.5
-    page = Page(names + across * step, -(-n_panels // 3) * (height + 0.75) + 0.3, title)
+    page = Page(names + across * step, math.ceil(n_panels / 3) * (height + 0.75) + 0.3, title)
     corners = [(names + k % 3 * step, k // 3 * (height + 0.75) + 0.25) for k in range(n_panels)]
     return page, corners
 
 
 def _draw_distributions(
-    panels: dict[str, pd.DataFrame], colours: dict[str, str], kind_colours: dict[str, str]
+    titles: list[str],
+    panels: list[pd.DataFrame],
+    colours: dict[str, str],
+    kind_colours: dict[str, str],
 ) -> Page:
     methods, names = list(colours), label_width(colours) + 0.45
     page, corners = _panel_page(
         "Distributions of raw scores", len(panels), names, _ROW * len(methods)
     )
-    for (left, top), (title, table) in zip(corners, panels.items(), strict=True):
+    for (left, top), title, table in zip(corners, titles, panels, strict=True):
         page.text(left, top - 0.13, title)
         if left == names:
             draw_method_rows(page, left - 0.1, top, _ROW, methods, colours)
@@ -123,12 +128,15 @@ def _draw_distributions(
 
 
 def _draw_ratios(
-    panels: dict[str, pd.DataFrame], colours: dict[str, str], kind_colours: dict[str, str]
+    titles: list[str],
+    panels: list[pd.DataFrame],
+    colours: dict[str, str],
+    kind_colours: dict[str, str],
 ) -> Page:
     methods, names, row = list(colours), label_width(colours) + 0.35, 0.26
     height = row * len(methods)
     page, corners = _panel_page("Scores against random deletions", len(panels), names, height)
-    for (left, top), (title, table) in zip(corners, panels.items(), strict=True):
+    for (left, top), title, table in zip(corners, titles, panels, strict=True):
         page.text(left, top - 0.13, title)
         if left == names:
             draw_method_rows(page, left, top, row, methods, colours)
@@ -166,7 +174,7 @@ def _draw_ratios(
 
 
 def _kinds_in_order(results: Results, stratum: ScoreTable) -> list[str]:
-    """By medians or, where the random deletions' is 0, by ranks: a mean can be one pair's."""
+    """The finding on which kinds score highest, by medians or, if those are 0, by ranks."""
     rows = part(results.statistics.summary, stratum, None).dropna(subset="outscores_deletion")
     n_deletions = rows["method"].map(stratum.values[stratum.in_baseline].count())
     rows = rows[np.minimum(rows["n_pairs"], n_deletions) >= _FEWEST_FOR_A_FINDING]
@@ -187,17 +195,15 @@ def _kinds_in_order(results: Results, stratum: ScoreTable) -> list[str]:
 
 
 def distribution_section(results: Results) -> Section:
+    """The section on the size of the scores, with the normalised tables."""
     tables, strata = results.statistics, results.scores.strata
-    titles = [
-        f"{shorten(each.name, 40)}, {count(len(each), 'pair')}" + " " * k  # two may read the same
-        for k, each in enumerate(results.strata)
-    ]
-    binned = {t: histograms(s, results.drawn_kind(s)) for t, s in zip(titles, strata, strict=False)}
+    titles = [f"{shorten(each.name, 40)}, {count(len(each), 'pair')}" for each in results.strata]
+    binned = [histograms(each, results.drawn_kind(each)) for each in results.strata]
     figures = [
         Plot(
             "distributions",
-            partial(_draw_distributions, binned, results.colours, results.kind_colours),
-            pd.concat(binned.values()),
+            partial(_draw_distributions, titles, binned, results.colours, results.kind_colours),
+            pd.concat(binned),
             "Each method on its own scale. Height is the square root of the share of a kind's "
             "pairs, so that rare high scores show; dotted lines are the medians.",
         )
@@ -206,15 +212,16 @@ def distribution_section(results: Results) -> Section:
     caption = "Methods work on different scales, so each score is also given as a multiple of its "
     caption += "mean over the random deletions, and as an empirical p against them."
     if len(unusable) < len(tables.baselines):
-        means = {t: part(tables.summary, s, None) for t, s in zip(titles, strata, strict=False)}
-        draw = partial(_draw_ratios, means, results.colours, results.kind_colours)
+        means = [part(tables.summary, each, None) for each in results.strata]
+        draw = partial(_draw_ratios, titles, means, results.colours, results.kind_colours)
         about = (
             "Dots are each kind's median over that of the random deletions, with its interval. "
             "Crosses are the same for means, as published; one far from its dot is the work of a "
             "few pairs."
         )
         figures.append(Plot("normalised_means", draw, tables.summary, about))
-    if not (has_deletions := results.scores.in_baseline.any()):
+    has_deletions = results.scores.in_baseline.any()
+    if not has_deletions:
         caption = "There are no random deletions to normalise by, so scores are given raw."
     rows = results.scores.values.index
     per_pair = {

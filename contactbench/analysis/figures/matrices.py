@@ -28,21 +28,27 @@ _MOST_ANNOTATED = 32
 
 @dataclass(frozen=True)
 class Scale:
+    """A colour scale from `low` to `high`."""
+
     colours: Colormap
     low: float
     high: float
     label: str
 
     def paint(self, values: Floats) -> NDArray[np.uint8]:
+        """The RGB pixels of these values, with one more axis of length 3."""
         return self.colours((values - self.low) / (self.high - self.low), bytes=True)[..., :3]
 
     def bar(self, page: Page, left: float, top: float) -> None:
+        """Draw the scale's colour bar."""
         ticks = [f"{tick:g}" for tick in np.linspace(self.low, self.high, 3)]
         page.colour_bar(left, top, self.colours, ticks, self.label)
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """One heatmap, with either a dendrogram or a note beside each row."""
+
     title: str
     matrix: pd.DataFrame
     tree: Floats | None = None
@@ -59,6 +65,7 @@ def _luminance(pixels: NDArray[np.uint8]) -> Floats:
 def draw_cells(
     page: Page, left: float, top: float, cell: float, values: Floats, scale: Scale, annotate: bool
 ) -> None:
+    """Draw a matrix as squares of `cell` inches, each with its value if `annotate`."""
     pixels = scale.paint(values)
     # Enlarged, or PDF viewers would blur the cells into each other.
     enlarged = pixels.repeat(8, axis=0).repeat(8, axis=1)
@@ -137,6 +144,7 @@ def _in_rows(panels: list[Panel], most: int) -> list[list[Panel]]:
 
 
 def method_order(results: Results, stratum: ScoreTable) -> tuple[list[str], Floats]:
+    """The methods in the order of their clustering by concordance, and its linkage matrix."""
     return cluster_methods(square(part(results.statistics.concordance, stratum), "spearman"))
 
 
@@ -186,11 +194,13 @@ def _plots(
 
 
 def _between_methods(table: pd.DataFrame, stratum: ScoreTable, column: str) -> pd.DataFrame:
+    """The pooled rows for two different methods, in rising order of this column."""
     rows = part(table, stratum).dropna(subset=column)
     return rows[rows["method"] != rows["other"]].sort_values(column, kind="stable")
 
 
 def concordance_section(results: Results) -> Section:
+    """The section on how alike the methods' rankings are."""
     table, findings = results.statistics.concordance, []
     for stratum in results.headline_strata:
         rows = _between_methods(table, stratum, "spearman")
@@ -219,6 +229,7 @@ def concordance_section(results: Results) -> Section:
 
 
 def overlap_section(results: Results) -> Section:
+    """The section on how far the methods' top 5% of pairs overlap."""
     table, findings = results.statistics.top_overlap, []
     for stratum in results.headline_strata:
         rows = _between_methods(table, stratum, "overlap").query("n_top_other > 0")

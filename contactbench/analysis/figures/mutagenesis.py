@@ -15,6 +15,7 @@ _WIDTH, _ROW, _GAP = 7.0, 0.42, 0.1
 
 
 def mutagenesis_section(results: Results) -> Section | None:
+    """The section with a mutagenesis run's tracks, or None for any other run."""
     if results.provenance.get("source") != "mutagenesis":
         return None
     figures, findings = [], []

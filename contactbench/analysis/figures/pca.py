@@ -1,5 +1,6 @@
 """The principal components of the scores: methods, pairs and variance explained."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,6 +27,8 @@ _LABEL_STEP = 0.125
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
+    """The PCA of one frame and kind, as it is drawn."""
+
     name: str
     variance: pd.DataFrame  # by component
     loadings: pd.DataFrame  # method by component
@@ -49,6 +52,7 @@ def _fit(results: Results, stratum: ScoreTable, kind: str) -> _Fit:
 
 
 def _first_share_of_ranks(stratum: ScoreTable, methods: list[str]) -> float:
+    """The share of variance in the first component, if ranks replace the scores."""
     ranks = stratum.values[methods].dropna().rank()
     return float(np.linalg.eigvalsh(np.corrcoef(ranks.T))[-1] / len(methods))
 
@@ -100,7 +104,7 @@ def _draw(
             continue
         _draw_loadings(page.axes(0.75, top, 2.8, side), fit, colours, side)
         ax = page.axes(4.55 + names, top, 2.8, side)
-        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, log_axes="")
+        draw_points(ax, pairs["PC1"], pairs["PC2"], pairs["kind"], kind_colours, log_axes=())
         ax.set(xlabel=fit.axis("PC1"), ylabel=fit.axis("PC2"))
         page.text(4.55 + names, top - 0.13, "pairs")
         _draw_variance(page.axes(8.1 + names, top, 1.8, side), fit.variance)
@@ -114,7 +118,7 @@ def _draw_by_kind(rows: list[tuple[str, list[str], list[_Fit]]], colours: dict[s
     block = names + step * max(len(fits) for *_, fits in rows) + 0.2
     across = 2 if block < 7 and len(rows) > 1 else 1
     height = cell * len(colours) + 1.1
-    down = -(-len(rows) // across)
+    down = math.ceil(len(rows) / across)
     page = Page(across * block, down * height + 0.4, "Loadings of the first components, by kind")
     scale = Scale(style.CORRELATION_COLOURS, -1, 1, "loading")
     for k, (name, order, fits) in enumerate(rows):
@@ -123,7 +127,8 @@ def _draw_by_kind(rows: list[tuple[str, list[str], list[_Fit]]], colours: dict[s
         draw_method_rows(page, start, top, cell, order, colours)
         for column, fit in enumerate(fits):
             left = start + column * step
-            page.text(left, top - 0.04, f"{fit.name}\n{fit.size[:13]}", size=7, va="bottom")
+            size = "too few pairs" if fit.variance.empty else fit.size
+            page.text(left, top - 0.04, f"{fit.name}\n{size}", size=7, va="bottom")
             draw_cells(page, left, top, cell, fit.loadings.reindex(order).to_numpy(), scale, True)
             for c, (component, share) in enumerate(fit.variance["variance_explained"][:3].items()):
                 x, y = left + cell * (c + 0.5), top + cell * len(order) + 0.04
@@ -134,6 +139,7 @@ def _draw_by_kind(rows: list[tuple[str, list[str], list[_Fit]]], colours: dict[s
 
 
 def pca_section(results: Results) -> Section:
+    """The section on principal components, pooled and by kind."""
     tables = results.statistics
     pooled, by_kind, findings, sources = [], [], [], []
     for stratum in results.strata:

@@ -30,6 +30,7 @@ def _draw(cpu_ms: pd.Series, colours: dict[str, str]) -> Page:
 
 
 def timing_section(results: Results) -> Section | None:
+    """The section that describes and times the methods, or None for a bare table."""
     about = {name: results.scores.about.get(name) for name in results.scores.methods}
     rows = [
         {

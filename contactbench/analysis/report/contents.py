@@ -108,13 +108,16 @@ def counts(scores: ScoreTable) -> pd.DataFrame:
 
 
 def _about_intervals(scores: ScoreTable) -> str:
+    """The sentences that say how intervals were made, and how far to trust them."""
     blocks = min((stratum.blocks for stratum in scores.strata), key=lambda each: each.occupied)
     unit = count(blocks.occupied, "block") + f" of {blocks.length_bp / 1e6:.3g} Mb of the genome"
     if not blocks.length_bp:
         unit = f"the {count(blocks.occupied, 'pair')} one by one, as they have no coordinates"
     if blocks.occupied < bootstrap.FEWEST_BLOCKS:
         return f"No interval is given from fewer than {bootstrap.FEWEST_BLOCKS} independent blocks."
-    caution = " With so few, they are rough and tend to be too narrow." * (blocks.occupied < 30)
+    caution = ""
+    if blocks.occupied < bootstrap.AMPLE_BLOCKS:
+        caution = " With so few, they are rough and tend to be too narrow."
     return f"Intervals are 95%, from {bootstrap.RESAMPLES} resamples of {unit}.{caution}"
 
 
@@ -165,7 +168,7 @@ def methods(scores: ScoreTable, provenance: Mapping[str, Any]) -> tuple[str, lis
     if scores.about:
         sentences.append(
             "The built-in scores follow Gunsalus et al. [1]"
-            + (f" and CHESS {cite('CHESS')}" if "chess_ssim" in scores.methods else "")
+            + (f" and CHESS {cite('CHESS')}" if chess.SCORE in scores.methods else "")
             + "; a pixel missing from either map was left out of both."
         )
     if scores.in_baseline.any():

@@ -10,7 +10,7 @@ _KEY = ["id", *STRATUM, "score"]
 
 
 def missing_section(scores: ScoreTable, recorded: pd.DataFrame | None) -> Section:
-    """`recorded` is a run's missing.tsv. The gaps themselves are counted in the score table."""
+    """The section that counts the table's gaps by the reasons in `recorded`, a missing.tsv."""
     columns = pd.concat([scores.values, scores.statistics], axis=1)
     rows, places = columns.isna().to_numpy().nonzero()
     gaps = scores.labels.iloc[rows][_KEY[:-1]].assign(score=columns.columns[places].astype(str))

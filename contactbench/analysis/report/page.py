@@ -25,6 +25,7 @@ _SCREEN_PX_PER_INCH = 105
 
 
 def _text(value: Any) -> str:
+    """A table's cell as the report prints it."""
     if pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):
@@ -66,6 +67,7 @@ def _cells(table: Table) -> dict[str, Any]:
 
 
 def _embedded(webp: bytes) -> str:
+    """A picture as a data URL."""
     return f"data:image/webp;base64,{base64.b64encode(webp).decode()}"
 
 

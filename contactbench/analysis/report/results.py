@@ -23,7 +23,7 @@ _MOST_FINDINGS = 2
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`views` holds the selected pairs' maps, as far as there are any."""
+    """A run's scores, statistics and selected pairs. `views` has those pairs' maps, if kept."""
 
     scores: ScoreTable
     statistics: Statistics
@@ -43,10 +43,12 @@ class Results:
 
     @cached_property
     def colours(self) -> dict[str, str]:
+        """Each method's colour."""
         return method_colours(self.scores.methods, self.scores.about)
 
     @cached_property
     def kind_colours(self) -> dict[str, str]:
+        """The colour of each kind that is drawn, and one grey for all the others."""
         colours = kind_colours(self.scores.kinds[:MOST_KINDS_DRAWN])
         if self.scores.groups.isin(list(colours)).all():
             return colours
@@ -70,6 +72,7 @@ class Results:
 
 
 def span_of(scores: ScoreTable, row: Any, view: View) -> Span:
+    """The part of the genome that a pair's maps cover."""
     pair = scores.labels.loc[row]
     n_bins, start, bin_bp = (
         int(np.nan_to_num(pair.get(name, 0))) for name in ("n_bins", "map_start", "bin_bp")
@@ -88,19 +91,22 @@ def pair_rows(scores: ScoreTable, rows: Any, *columns: pd.Series | pd.DataFrame)
 
 
 def count(n: int, noun: str) -> str:
+    """A number with its noun, such as "1 pair" or "1,200 pairs"."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listed(names: Sequence[str]) -> str:
+    """Names as a sentence lists them: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def with_interval(row: Mapping[str, Any], column: str, form: str = ".2f") -> str:
-    """Such as "0.85 (0.80 to 0.88)"."""
+    """A row's value with its interval, such as "0.85 (0.80 to 0.88)"."""
     value, low, high = (row[column + end] for end in ("", "_low", "_high"))
     return f"{value:{form}}" + ("" if np.isnan(low) else f" ({low:{form}} to {high:{form}})")
 
 
 def finding(stratum: ScoreTable, sentence: str) -> str:
+    """A sentence for the report's first screen, led by the frame that it is about."""
     name = stratum.name
     return f"{name[0].upper()}{name[1:]}: {sentence}"

@@ -32,10 +32,11 @@ class Weighted:
         self._order = np.argsort(scores, axis=1)
         ordered = np.take_along_axis(scores, self._order, axis=1)
         row_starts = (n_pairs + 1) * np.arange(n_methods)[:, None]
-        self._below, self._up_to = (
-            row_starts + self._present * np.array(list(map(search, ordered, scores)))
-            for search in (np.searchsorted, lambda a, v: np.searchsorted(a, v, "right"))
-        )
+        by_method = list(zip(ordered, scores, strict=True))
+        n_below = np.array([row.searchsorted(own, "left") for row, own in by_method])
+        n_up_to = np.array([row.searchsorted(own, "right") for row, own in by_method])
+        self._below = row_starts + np.where(self._present, n_below, 0)
+        self._up_to = row_starts + np.where(self._present, n_up_to, 0)
 
     def _sums(self, weighted: Floats) -> Floats:
         """[resample, a, b]: the sum of a's row over the pairs that b has scored."""
@@ -52,6 +53,7 @@ class Weighted:
         return np.clip(covariance / np.sqrt(spread) / np.sqrt(spread.mT), -1, 1)
 
     def pearson(self, weights: Weights) -> Floats:
+        """Pearson's r as (resample, method, method), for weights (resample, pair)."""
         return self._correlation(self._scores, weights)
 
     def _counts(self, weights: Weights) -> tuple[Floats, Floats, Floats]:
@@ -63,6 +65,7 @@ class Weighted:
         return flat.take(self._below, axis=1), flat.take(self._up_to, axis=1), total
 
     def _top(self, up_to: Floats, total: Floats) -> NDArray[np.bool_]:
+        """Which pairs are in each method's top set: (resample, method, pair)."""
         # The percentile lies between the sorted values at floor(h) and ceil(h), h = 0.95 (n - 1),
         # so a score reaches it if more than ceil(h) scores are at or below that score.
         place = np.ceil(TOP_PERCENTILE * (total.astype(float) - 1) / 100).astype(np.float32)
@@ -143,6 +146,7 @@ def agreement(values: pd.DataFrame, blocks: Blocks) -> tuple[pd.DataFrame, pd.Da
 
 
 def _long(methods: pd.Index, **matrices: NDArray) -> pd.DataFrame:
+    """Matrices of method by method as the columns of a table with a row for every two."""
     n = len(methods)
     cells = {name: np.broadcast_to(matrix, (n, n)).ravel() for name, matrix in matrices.items()}
     return pd.DataFrame({"method": methods.repeat(n), "other": np.tile(methods, n), **cells})

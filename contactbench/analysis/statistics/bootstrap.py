@@ -18,7 +18,7 @@ Weights = NDArray[np.float32]
 
 RESAMPLES = 400
 FEWEST_BLOCKS = 5
-_AMPLE_BLOCKS = 30
+AMPLE_BLOCKS = 30
 _MOST_BLOCKS = 20_000
 _RUNS = 64
 _ASSUMED_WINDOW_BP = 1_000_000
@@ -39,6 +39,7 @@ class Blocks:
 
     @property
     def occupied(self) -> int:
+        """How many blocks hold at least one of these pairs."""
         return len(np.unique(self.of_pair))
 
     def interval(self, statistic: Callable[[Weights], Floats]) -> tuple[Floats, Floats]:
@@ -53,7 +54,7 @@ class Blocks:
             chunks = min(RESAMPLES, RESAMPLES * len(self.of_pair) // _WEIGHTS_AT_ONCE + 1)
             resampled = [
                 statistic(drawn.take(self.of_pair, axis=1))
-                for drawn in np.array_split(_draws(self.total), chunks)
+                for drawn in np.array_split(block_draws(self.total), chunks)
             ]
         return central(np.concatenate(resampled))
 
@@ -66,7 +67,11 @@ class Blocks:
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
         if not len(order):
             return np.full(RESAMPLES, np.nan)
-        draws, blocks, resamples = _draws(self.total), self.of_pair[order], np.arange(RESAMPLES)
+        draws, blocks, resamples = (
+            block_draws(self.total),
+            self.of_pair[order],
+            np.arange(RESAMPLES),
+        )
         length = len(order) // _RUNS + 1
         cells = blocks * _RUNS + np.arange(len(order)) // length
         in_runs = np.bincount(cells, minlength=self.total * _RUNS).reshape(-1, _RUNS)
@@ -82,11 +87,11 @@ class Blocks:
         return np.where(total[:, 0] > 0, middles[0] / 2 + middles[1] / 2, np.nan)
 
 
-@lru_cache(maxsize=1)
-def _draws(n_blocks: int) -> Weights:
-    """How often each block (column) is in each resample (row). The seed is fixed."""
+@lru_cache(maxsize=2)
+def block_draws(n_blocks: int, resamples: int = RESAMPLES) -> Weights:
+    """How often each block is drawn in each resample: (resample, block). The seed is fixed."""
     chances = np.full(n_blocks, 1 / n_blocks)
-    return np.random.default_rng(0).multinomial(n_blocks, chances, RESAMPLES).astype(np.float32)
+    return np.random.default_rng(0).multinomial(n_blocks, chances, resamples).astype(np.float32)
 
 
 def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
@@ -102,8 +107,10 @@ def genome_blocks(chrom: ArrayLike, start: ArrayLike, end: ArrayLike) -> Blocks:
     for windows in (4, 2, 1):
         along = (start + lengths / 2) // (windows * window_bp)
         along[~placed] = -1 - np.flatnonzero(~placed)
-        of_pair = np.unique(chroms + 1j * along, return_inverse=True)[1]
-        if len(np.unique(of_pair[placed])) >= _AMPLE_BLOCKS:
+        of_pair = np.unique(np.column_stack([chroms, along]), axis=0, return_inverse=True)[
+            1
+        ].ravel()
+        if len(np.unique(of_pair[placed])) >= AMPLE_BLOCKS:
             break
     # Joining independent blocks changes no interval, and bounds the table of draws.
     of_pair %= _MOST_BLOCKS

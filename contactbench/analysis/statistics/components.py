@@ -12,6 +12,8 @@ from contactbench.analysis.statistics.bootstrap import Blocks, Floats, Weights
 
 @dataclass(frozen=True)
 class Components:
+    """One PCA as tables. `dropped` says why each method that is left out was."""
+
     variance: pd.DataFrame
     loadings: pd.DataFrame
     coordinates: pd.DataFrame  # indexed like the pairs that were used
@@ -43,6 +45,7 @@ def _decompose(correlation: Floats) -> tuple[Floats, Floats]:
 
 
 def principal_components(values: pd.DataFrame, blocks: Blocks) -> Components:
+    """The PCA of scores (pair, method), with intervals from resampling the pairs' blocks."""
     complete, dropped = _usable(values)
     why = pd.DataFrame({"method": list(dropped), "reason": list(dropped.values())}, dtype=str)
     n_pairs, n_methods = complete.shape

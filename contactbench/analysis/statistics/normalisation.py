@@ -18,6 +18,7 @@ from contactbench.analysis.statistics.bootstrap import (
     Weights,
     central,
 )
+from contactbench.analysis.statistics.nulls import n_beaten, upper_tail_p
 
 
 def baselines(stratum: ScoreTable) -> pd.DataFrame:
@@ -38,20 +39,19 @@ def baselines(stratum: ScoreTable) -> pd.DataFrame:
 
 
 def normalised(stratum: ScoreTable) -> pd.DataFrame:
+    """Each score over its method's mean in the random deletions; NaN if that cannot divide."""
     baseline = baselines(stratum)
     return stratum.values / baseline["mean"].where(baseline["reason"] == "")
 
 
 def empirical_p(stratum: ScoreTable) -> pd.DataFrame:
     """(1 + deletions that score as high) / (1 + deletions); a deletion is not its own control."""
-    others = ~stratum.in_baseline
-    p = {}
-    for method, scores in stratum.values.items():
-        null = np.sort(scores[stratum.in_baseline].dropna())
-        as_high = len(null) - np.searchsorted(null, scores)
-        counted = pd.Series(len(null) + others, scores.index)
-        p[method] = ((as_high + others) / counted.where(counted > 1)).where(scores.notna())
-    return pd.DataFrame(p)
+    is_deletion = stratum.in_baseline
+    p = {
+        method: upper_tail_p(scores, scores[is_deletion], is_deletion)
+        for method, scores in zip(stratum.methods, stratum.values.to_numpy().T, strict=True)
+    }
+    return pd.DataFrame(p, stratum.values.index)
 
 
 def _resampled_medians(stratum: ScoreTable, rows: NDArray[np.bool_]) -> Floats:
@@ -66,9 +66,9 @@ def _outscores(values: pd.DataFrame, deletions: pd.DataFrame) -> list[float]:
     """For each method, the chance that a pair outscores a random deletion; a tie counts half."""
     chances = []
     for scores, null in zip(values.to_numpy().T, deletions.to_numpy().T, strict=True):
-        scores, null = scores[~np.isnan(scores)], np.sort(null[~np.isnan(null)])
-        wins = (null.searchsorted(scores, "left") + null.searchsorted(scores, "right")) / 2
-        chances.append(wins.mean() / len(null) if len(scores) and len(null) else np.nan)
+        beaten = n_beaten(scores[~np.isnan(scores)], null)
+        n_null = np.count_nonzero(~np.isnan(null))
+        chances.append(beaten.mean() / n_null if len(beaten) and n_null else np.nan)
     return chances
 
 

@@ -30,11 +30,13 @@ Rows = Iterator[dict[str, Any]]
 
 
 def _estimate(row: Mapping[str, Any], column: str) -> dict[str, Any]:
+    """A row's value in this column, with its interval and its number of pairs."""
     ends = {f"value{end}": row[column + end] for end in ("", "_low", "_high")}
     return ends | {"n_pairs": row["n_pairs"]}
 
 
 def _number(result: str, published: float, estimate: Mapping[str, Any]) -> dict[str, Any]:
+    """The row for a published number, which agrees if the run's interval holds it."""
     low, high = estimate["value_low"], estimate["value_high"]
     agrees = "no, lower" if high < published else "no, higher" if low > published else "yes"
     row = {"result": result, "paper": f"{published:g}", **estimate}
@@ -42,6 +44,7 @@ def _number(result: str, published: float, estimate: Mapping[str, Any]) -> dict[
 
 
 def _claim(result: str, published: str, holds: bool, note: str, n_pairs: int) -> dict[str, Any]:
+    """The row for a published statement that is true or false of the run."""
     agrees = "yes" if holds else "no"
     return {
         "result": result,
@@ -53,6 +56,7 @@ def _claim(result: str, published: str, holds: bool, note: str, n_pairs: int) ->
 
 
 def _overlaps(results: Results, stratum: ScoreTable) -> Rows:
+    """The rows on the overlap of top sets."""
     table = part(results.statistics.top_overlap, stratum).set_index(["method", "other"], drop=False)
     for (method, other), published in _OVERLAPS.items():
         if (method, other) in table.index:
@@ -71,6 +75,7 @@ def _overlaps(results: Results, stratum: ScoreTable) -> Rows:
 
 
 def _means(results: Results, stratum: ScoreTable) -> Rows:
+    """The rows on r², mean scores and the order of the kinds."""
     for kind, published in _R_SQUARED.items():
         if kind in stratum.kinds and {"mse", "spearman"} <= set(stratum.methods):
             estimate = r_squared(results, stratum, kind, "spearman")
@@ -106,6 +111,7 @@ def _means(results: Results, stratum: ScoreTable) -> Rows:
 
 
 def _clustering(results: Results, stratum: ScoreTable) -> Rows:
+    """The rows on which methods resemble each other."""
     methods = [name for name in _METHODS if name in stratum.methods]
     if len(methods) < 3:
         return
@@ -143,7 +149,7 @@ def _as_printed(column: str) -> str:
 
 
 def paper_section(results: Results) -> Section | None:
-    """None unless the run is a screen of the paper's kinds, predicted by Akita."""
+    """The comparison, or None unless the run is an Akita screen of the paper's kinds."""
     if results.provenance.get("model") != "Akita" or not set(_R_SQUARED) & set(
         results.scores.kinds
     ):

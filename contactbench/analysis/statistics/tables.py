@@ -42,12 +42,13 @@ def labelled(table: pd.DataFrame, stratum: ScoreTable, **more: str) -> pd.DataFr
 
 
 def _of_group(group: tuple[pd.DataFrame, Blocks]) -> list[pd.DataFrame]:
+    """The tables of one frame and kind, in the order of the fields of `Statistics`."""
     pca = principal_components(*group)
     return [*agreement(*group), pca.variance, pca.loadings, pca.coordinates, pca.dropped]
 
 
 def statistics(scores: ScoreTable, mapper: Mapper = map) -> Statistics:
-    """`scores` must have at least one scored pair."""
+    """Compute every table. `scores` must have at least one scored pair."""
     groups, jobs = [], []
     for stratum in scores.strata:
         for kind in (POOLED, *stratum.kinds):

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contactbench.analysis.statistics.bootstrap import FEWEST_BLOCKS, Blocks, Floats, genome_blocks
+from contactbench.analysis.statistics.bootstrap import (
+    FEWEST_BLOCKS,
+    Blocks,
+    Floats,
+    block_draws,
+    genome_blocks,
+)
 from contactbench.analysis.tasks import statistics
 from contactbench.analysis.tasks.controls import CONTROLS
 
@@ -103,7 +109,7 @@ class Evaluation:
     @cached_property
     def _weights(self) -> Floats:
         total = self.blocks.total
-        draws = np.random.default_rng(0).multinomial(total, np.full(total, 1 / total), RESAMPLES)
+        draws = block_draws(total, RESAMPLES)
         return np.vstack([np.ones(total), draws], dtype=np.float32)[:, self.blocks.of_pair]
 
     def _measure(

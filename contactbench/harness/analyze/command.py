@@ -1,12 +1,12 @@
 """The analyze stage: from scores to tables/, figures/ and report.html."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from contactbench.analysis.columns import MOST_METHODS
+from contactbench.analysis.columns import MOST_METHODS, require_few_enough
 from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.report import contents
 from contactbench.analysis.report.missing import missing_section
@@ -17,14 +17,16 @@ from contactbench.analysis.scores import ScoreTable
 from contactbench.analysis.selection import select
 from contactbench.analysis.statistics.tables import statistics
 from contactbench.errors import InputError
-from contactbench.harness.analyze.input import bare_scores, require_few_enough, run_scores
+from contactbench.harness.analyze.input import bare_scores, run_scores
 from contactbench.harness.analyze.records import checked_table, damaged
 from contactbench.harness.analyze.showcase import views_for
 from contactbench.harness.evaluate.report import task_sections
 from contactbench.harness.predict.frame_rules import outdated_notice
-from contactbench.harness.running.console import progress
+from contactbench.harness.running.console import progress, say
+from contactbench.harness.running.options import Location, Option, command
+from contactbench.harness.running.shared_options import LocalWorkerOptions
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.storage import ownership
+from contactbench.harness.storage import ownership, previews
 from contactbench.harness.storage.files import atomic, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.plots import Preview, plot_files, save_plot
@@ -32,45 +34,54 @@ from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY
 
 
-def analyze(
-    source: str | PathLike[str],
-    *,
-    out: str | PathLike[str] | None = None,
-    scores: Sequence[str] = (),
-    group_by: Sequence[str] = (),
-    workers: Workers | int | None = None,
-) -> Path:
-    """Write the tables, figures and report of a run folder or a score table; returns the report.
+@dataclass(frozen=True)
+class AnalyzeOptions(LocalWorkerOptions):
+    source: Annotated[
+        Location, Option("A run folder, or a TSV or CSV of scores with a row per pair.")
+    ]
+    _: KW_ONLY
+    out: Annotated[
+        Location | None, Option("Where to write. Default: the run folder. A table needs it.")
+    ] = None
+    scores: Annotated[
+        Sequence[str],
+        Option(
+            "The columns to analyse, separated by commas or spaces. Default: every score.",
+            many=True,
+        ),
+    ] = ()
+    group_by: Annotated[
+        Sequence[str],
+        Option(
+            "The columns that split pairs into groups, each analysed as well as the whole. "
+            "Default: kind.",
+            many=True,
+        ),
+    ] = ()
 
-    Parameters
-    ----------
-    source
-        A run folder, with or without its maps.h5, or a TSV or CSV with a row per pair.
-    out
-        Where to write. By default the run folder; a table needs one.
-    scores
-        The columns to analyse, instead of those that the run lists or that look like scores.
-    group_by
-        The columns whose values take the place of `kind`.
+
+def _say_where(options: AnalyzeOptions, report: Path) -> None:
+    say(f"The report is {report}; figures/ and tables/ are beside it.")
+
+
+@command(AnalyzeOptions, then=_say_where)
+def analyze(options: AnalyzeOptions) -> Path:
+    """Draw the tables, figures and report from scores. Neither the model nor maps.h5 is needed.
+
+    Returns the report's path. A figure that has not changed is not drawn again.
     """
-    workers = workers if isinstance(workers, Workers) else Workers(workers)
-    path = Path(source).absolute()
+    path, workers = Path(options.source).absolute(), options.pool
     if not path.exists():
         raise InputError(f"{path} does not exist; give a run folder or a table of scores.")
-    run: RunFolder | None = RunFolder(path if path.is_dir() else path.parent)
-    if run and (path.is_dir() or (path == run.scores and run.manifest.exists())):
-        provenance = dict(run.record().get("provenance", {}))
-        table = run_scores(run, scores, group_by)
-        require_few_enough(table.methods, run.path, MOST_METHODS)
-        provenance["notice"] = outdated_notice(provenance, table.labels)
-        provenance["score_settings"] = read_manifest(run)["score_settings"]
-        provenance["grouped_by"] = group_by if isinstance(group_by, str) else ", ".join(group_by)
-    elif out is None:
+    if run := _run_at(path):
+        table, provenance = _read_run(run, options)
+        target = run if options.out is None else RunFolder(options.out)
+    elif options.out is None:
         raise InputError(f"{path} is a table, not a run folder; say where results go with --out.")
     else:
-        table, groups = bare_scores(path, scores, group_by)
-        run, provenance = None, {"table": path.name, "grouped_by": ", ".join(groups)}
-    target = run if run and out is None else RunFolder(Path(out or ""))
+        table, groups = bare_scores(path, options.scores, options.group_by)
+        provenance = {"table": path.name, "grouped_by": ", ".join(groups)}
+        target = RunFolder(options.out)
     inputs = [run.scores, run.manifest, run.missing] if run else [path]
     with target.lock():
         ownership.require_free(target, [target.report], inputs)
@@ -82,7 +93,27 @@ def analyze(
     return target.report
 
 
+def _run_at(path: Path) -> RunFolder | None:
+    """The run whose folder or scores.tsv this is, or None for a bare table."""
+    if path.is_dir():
+        return RunFolder(path)
+    run = RunFolder(path.parent)
+    return run if path == run.scores and run.manifest.exists() else None
+
+
+def _read_run(run: RunFolder, options: AnalyzeOptions) -> tuple[ScoreTable, dict[str, Any]]:
+    """A run's scores, and what the report says of where they came from."""
+    provenance = dict(run.record().get("provenance", {}))
+    table = run_scores(run, options.scores, options.group_by)
+    require_few_enough(table.methods, run.path, MOST_METHODS)
+    provenance["notice"] = outdated_notice(provenance, table.labels)
+    provenance["score_settings"] = read_manifest(run)["score_settings"]
+    provenance["grouped_by"] = ", ".join(options.group_by)
+    return table, provenance
+
+
 def _claim(target: RunFolder, source: Path) -> None:
+    """Take a folder other than the run's own, unless it holds results of something else."""
     if target.has_record and "analysed" not in target.record().get("identity", {}):
         raise InputError(
             f"{target.path} is another run's folder, and its figures will not be overwritten; "
@@ -94,6 +125,7 @@ def _claim(target: RunFolder, source: Path) -> None:
 def _sections(
     run: RunFolder | None, scores: ScoreTable, provenance: Mapping[str, Any], workers: Workers
 ) -> list[Section]:
+    """Every section of the report, with its tables computed and its figures not yet drawn."""
     reasons = None
     if run and run.missing.exists():
         columns = [*ROW_KEY, "score", "status", "reason"]
@@ -119,11 +151,18 @@ def _task_sections(run: RunFolder | None, scores: ScoreTable) -> list[Section]:
 
 
 def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
-    results = {id(job): result for job, result in workers.map(function, jobs)}
-    return [results[id(job)] for job in jobs]
+    """`function` of each job, computed in parallel and listed in the order of the jobs."""
+    done = workers.map(partial(_apply_to_numbered, function), enumerate(jobs))
+    results = {number: result for (number, _), result in done}
+    return [results[number] for number in range(len(jobs))]
+
+
+def _apply_to_numbered(function: Callable[[Any], Any], numbered: tuple[int, Any]) -> Any:
+    return function(numbered[1])
 
 
 def _save(folder: RunFolder, footer: str, item: Plot | Table) -> Preview | None:
+    """Write a figure's files and return its preview, or write a table."""
     if isinstance(item, Plot):
         return save_plot(folder.figures / item.name, item, footer)
     write_table(folder.tables / f"{item.name}.tsv", item.rows)
@@ -162,13 +201,25 @@ def _write(
     sections: Sequence[Section],
     workers: Workers,
 ) -> None:
-    items: list[Plot | Table] = [plot for section in sections for plot in section.figures]
+    """Write the tables, the figures that have changed, and the report."""
+    footer = footer_line(provenance)
+    plots = {plot.name: plot for section in sections for plot in section.figures}
+    inputs, pictures = {}, {}
+    if previews.reserve_previews(folder, plots):
+        for name, plot in plots.items():
+            inputs[name] = previews.inputs_digest(plot, footer)
+            if kept := previews.kept_preview(folder, name, inputs[name]):
+                pictures[name] = kept
+    items: list[Plot | Table] = [plot for name, plot in plots.items() if name not in pictures]
+    if len(items) <= 1:  # a worker would take longer to load matplotlib than the rest takes
+        workers = Workers(1)
     items += [table for section in sections for table in section.tables]
-    previews = {}
     with progress("figures and tables", len(items)) as advance:
-        for item, preview in workers.map(partial(_save, folder, footer_line(provenance)), items):
+        for item, preview in workers.map(partial(_save, folder, footer), items):
             if preview:
-                previews[item.name] = preview
+                pictures[item.name] = preview
+                if item.name in inputs:
+                    previews.keep_preview(folder, item.name, inputs[item.name], preview[0])
             advance(1)
     with atomic(folder.report) as scratch:
-        scratch.write_text(report(scores, provenance, sections, previews), encoding="utf-8")
+        scratch.write_text(report(scores, provenance, sections, pictures), encoding="utf-8")

@@ -14,15 +14,15 @@ from contactbench.harness.storage.score_columns import read_manifest
 _COLUMN_TYPES: dict[str, Any] = {
     "role": str,
     "family": str,
+    "label": str,
     "description": str,
     "parameters": dict,
     "cpu_ms_per_pair": int | float | None,
 }
-_PLACES = ("n_bins", "bin_bp", "map_start", "tile_start", "tile_end")
-_LONGEST_GENOME_BP = 10**12
 
 
 def damaged(path: Path, sign: str) -> InputError:
+    """The error for a file of ours that cannot be read; `sign` is what shows it."""
     return InputError(
         f"{path} is damaged ({sign}); restore it, or repeat the command that made it."
     )
@@ -34,6 +34,7 @@ def is_evaluation(folder: RunFolder) -> bool:
 
 
 def checked_manifest(run: RunFolder) -> dict[str, Any]:
+    """scores.json, with the types of the entries that a report prints checked."""
     if is_evaluation(run):
         raise InputError(f"{run.path} is a run's evaluation; give the run's own folder instead.")
     manifest = read_manifest(run)
@@ -47,6 +48,7 @@ def checked_manifest(run: RunFolder) -> dict[str, Any]:
 
 
 def checked_table(path: Path, text_columns: Sequence[str], needed: Sequence[str]) -> pd.DataFrame:
+    """A table that contactbench wrote, which must have the `needed` columns."""
     try:
         table = read_written_table(path, text_columns)
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
@@ -54,12 +56,3 @@ def checked_table(path: Path, text_columns: Sequence[str], needed: Sequence[str]
     if lacking := [name for name in needed if name not in table]:
         raise damaged(path, f"it has no column {lacking[0]}")
     return table
-
-
-def check_places(table: pd.DataFrame, path: Path) -> None:
-    """The columns that place a map on the genome must be numbers of a genome's size."""
-    for name, column in table.filter(_PLACES).items():
-        values = column.dropna()
-        is_numbers = values.dtype.kind in "fiu" and values.abs().max() <= _LONGEST_GENOME_BP
-        if len(values) and not is_numbers:
-            raise damaged(path, f"its column {name} does not hold positions or sizes")

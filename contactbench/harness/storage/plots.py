@@ -7,9 +7,11 @@ from contactbench.analysis.report.sections import Plot
 from contactbench.harness.storage.files import atomic, write_table
 
 Preview = tuple[bytes, tuple[int, int]]
+"""A figure as the report embeds it: WebP bytes, and the PNG's width and height in pixels."""
 
 
 def plot_files(stem: Path) -> list[Path]:
+    """The files that `save_plot` writes."""
     return [Path(f"{stem}.{suffix}") for suffix in ("png", "pdf", "tsv")]
 
 
