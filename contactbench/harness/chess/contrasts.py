@@ -62,7 +62,7 @@ def chess_control(options: ControlOptions) -> pd.DataFrame:
     path = output_path(options.out, inputs)
     scans = {"query": PairedFiles(reference, query, pairs)}
     scans["control"] = PairedFiles(reference, control, pairs)
-    of_reference, *of_others = state_depths(scans, options.thin)
+    of_reference, *of_others = state_depths(scans, options)
     stem = path.with_name(f"{path.stem}_track")
     if has_track := not is_stream(path):
         reserve(path.parent, plot_files(stem), inputs)
@@ -113,7 +113,7 @@ def chess_permute(options: PermuteOptions) -> dict[str, Any]:
         )
     reference, query = options.sources(options.reference, options.query)
     paired = PairedFiles(reference, query, pairs)
-    thinnings = state_depths({"query": paired}, options.thin)
+    thinnings = state_depths({"query": paired}, options)
     true_file, stem = folder / "true_pairs.tsv", folder / "permutation_test"
     outputs = [true_file, stem.with_suffix(".json"), *plot_files(stem)]
     reserve(folder, outputs, [*reference.paths, *query.paths, options.pairs])

@@ -94,7 +94,7 @@ def chess_experiment(options: ExperimentOptions) -> pd.DataFrame:
         made_by.append(split_source(contacts)[1] or "")
         made_by.append(checksum(Path(options.regions)) if options.regions else "")
     names = [each.name for each in scorers]
-    identity = {"command": "chess experiment", "conditions": digest(conditions)}
+    identity: dict[str, object] = {"command": "chess experiment", "conditions": digest(conditions)}
     identity |= {"references": n_references, "decoys": n_decoys, "-r": options.relative_windowsize}
     identity |= {"maps": maps_identity, "scorers": names, "seed": seed}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from math import ceil
 
+from contactbench.harness.chess.options import ScanOptions
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.workers import Workers
 from contactbench.models.hic.band import require_readable
@@ -21,11 +22,15 @@ _UNEQUAL_DEPTH_RATIO = 1.5
 _JOBS_PER_PROCESS = 4
 
 
-def state_depths(scans: Mapping[str, PairedFiles], thin: bool) -> list[Thinning]:
+def state_depths(scans: Mapping[str, PairedFiles], options: ScanOptions) -> list[Thinning]:
     """Say how deep the reference is, and each scan's other file, whose role is its key.
 
-    Returns how to thin the files, in that order, which is not at all unless `thin`.
+    Returns how to thin the files, in that order, which is not at all without --thin.
     """
+    thin = options.thin
+    if options.processes == 1 and not thin:
+        for paired in scans.values():
+            paired.read_ahead()
     depths = measure_depths(list(scans.values()), thin)
     for role, (file, depth, thinning) in zip(["reference", *scans], depths, strict=True):
         notes = [file.describe()]

@@ -64,7 +64,7 @@ def _sim(options: SimOptions) -> Columns:
     path = output_path(options.out, inputs) if options.out else None
     paired = PairedFiles(reference, query, pairs)
     background = _background(options, paired)
-    thinnings = state_depths({"query": paired}, options.thin)
+    thinnings = state_depths({"query": paired}, options)
     results = run_scan(paired, thinnings, settings, background, options.processes)
     columns: Columns = {"ID": [pair.id for pair in pairs]}
     columns |= result_columns(results, background is not None) | paired.region_columns()

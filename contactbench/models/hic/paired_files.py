@@ -20,6 +20,7 @@ from contactbench.models.hic.contacts import (
     require_same_assembly,
 )
 from contactbench.models.hic.expected import ObservedOverExpected
+from contactbench.models.hic.read_ahead import ReadAheadFile
 from contactbench.models.hic.reader import open_contacts
 from contactbench.models.hic.window_depth import Thinning, reads_per_mb
 from contactbench.region_pairs import (
@@ -97,6 +98,20 @@ class PairedFiles:
             self.placed.append(PlacedPair(row, pair, *windows))
         self.placed.sort(key=lambda one: (one.reference, one.query))
 
+    def read_ahead(self) -> None:
+        """Make `files` keep what is read to measure their depth, for a scan in this process."""
+
+        def keeping(file: ContactFile, spans: list[BinSpan]) -> ContactFile:
+            # Text is in memory already.
+            return (
+                file if file.is_text else ReadAheadFile(file, max(map(bins_in, spans), default=1))
+            )
+
+        self.files = (
+            keeping(self.reference, [one.reference for one in self.placed]),
+            keeping(self.query, [one.query for one in self.placed]),
+        )
+
     def with_contacts(self) -> tuple[list[PlacedPair], dict[int, str]]:
         """Like `placed` and `reasons`, but pairs on a chromosome with no contacts have a reason."""
         readable, reasons = [], dict(self.reasons)
@@ -109,9 +124,12 @@ class PairedFiles:
                 reasons[one.row] = str(why)
         return readable, reasons
 
-    def locate_background(self, regions: Sequence[Region]) -> tuple[list, list[str]]:
+    def locate_background(
+        self, regions: Sequence[Region]
+    ) -> tuple[list[tuple[BinSpan, str]], list[str]]:
         """(bins, strand) for the regions that are in the query, and why each other one is not."""
-        windows, reasons = [], []
+        windows: list[tuple[BinSpan, str]] = []
+        reasons = []
         for region in regions:
             try:
                 windows.append((self.query.locate(region), region.strand))
@@ -170,7 +188,7 @@ def measure_depths(scans: Sequence[PairedFiles], thin: bool) -> list[FileDepth]:
 
     With `thin`, each deeper file is to be thinned to the shallowest.
     """
-    files = [scans[0].reference, *(scan.query for scan in scans)]
+    files = [scans[0].files[0], *(scan.files[1] for scan in scans)]
     queries = [{one.row: BinRange(*one.query) for one in scan.placed} for scan in scans]
     windows = [
         [BinRange(*one.reference), *(placed[one.row] for placed in queries)]
@@ -179,8 +197,8 @@ def measure_depths(scans: Sequence[PairedFiles], thin: bool) -> list[FileDepth]:
     ]
     depths = reads_per_mb(files, windows, _WINDOWS_TO_THIN if thin else _WINDOWS_TO_REPORT)
     shallowest = min(filter(None, depths), default=0)
-    measured = []
-    for file, depth in zip(files, depths, strict=True):
+    measured, opened = [], [scans[0].reference, *(scan.query for scan in scans)]
+    for file, depth in zip(opened, depths, strict=True):
         if thin and depth is None:
             raise InputError(
                 f"{file.path} does not hold read counts, so it cannot be thinned; give files of "

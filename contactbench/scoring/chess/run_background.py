@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from contactbench.scoring.chess.run_products import Array, Flags, PackedMaps, background_ssims
 from contactbench.scoring.wholes import Run
+from contactbench.significance import NullTally
 
 if TYPE_CHECKING:  # score_pair starts faster without pandas
     import pandas as pd
@@ -96,5 +97,5 @@ def _placed(ssim: float, background: Array) -> tuple[float, float, int]:
     scored = background[~np.isnan(background)]
     if len(scored) < FEWEST_BACKGROUND_MAPS:
         return np.nan, np.nan, len(scored)
-    z = (ssim - scored.mean()) / scored.std() if np.ptp(scored) > _TIE else np.nan
-    return z, (1 + np.count_nonzero(scored >= ssim - _TIE)) / (1 + len(scored)), len(scored)
+    tally = NullTally(ssim, _TIE).add(scored)
+    return tally.z, tally.p, tally.count

@@ -259,3 +259,15 @@ def test_depth_alone_is_not_a_gain(tmp_path, make_counts, write_cool):
     ]
     (tmp_path / "p").write_text("1 0 600000")
     assert chess_extract(tmp_path / "p", *files, tmp_path, pictures=0)["n_pixels"].sum() < 100
+
+
+def test_an_assembly_is_known_by_name(tmp_path, run):
+    assert run("chess pairs --chromosome 21 hg38 46709983 1Mb", tmp_path / "out")[0] == 0
+    assert [str(pair.query) for pair in read_pairs(tmp_path / "out")] == ["chr21:0-46709983"]
+
+
+def test_an_error_is_shown_once_and_logged(tmp_path, run):
+    status, said = run("chess -l", tmp_path / "log", "background", "c:0-9", 10, 1, tmp_path / "out")
+    assert status == 1
+    assert said.count("error: a window of 10 bp") == 1
+    assert (tmp_path / "log").read_text() == said

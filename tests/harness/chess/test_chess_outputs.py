@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from contactbench.analysis.figures import style
+from contactbench.harness.storage import plots
 
 FILTER = "chess filter -s g -1 --genome-scan"
 
@@ -32,7 +32,7 @@ def here(inputs, tmp_path, monkeypatch):
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     blank = type("Blank", (), {"png": b"", "pdf": b"", "preview": b"", "size_px": (0, 0)})
-    monkeypatch.setattr(style, "render", lambda *_: blank)
+    monkeypatch.setattr(plots, "render", lambda *_: blank)
 
 
 def drop_regions(name):

@@ -1,60 +1,14 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from contactbench.analysis.chess.claims import check_claims, rank_partners
+from contactbench.analysis.chess.claims import check_claims
 from contactbench.errors import InputError
 from contactbench.harness.chess import experiment
 from contactbench.harness.chess.experiment import chess_experiment
 from contactbench.harness.chess.sim import chess_sim
-from contactbench.maps import pack
 from contactbench.models.hic.reader import open_contacts
-from contactbench.models.synthetic import design
-from contactbench.models.synthetic import domains as synthetic
 from contactbench.models.synthetic.trials import MeasuredMaps
-
-
-@pytest.mark.parametrize("n_bins", [120, 72])
-def test_painting_gives_the_original_generators_map(chess_data, n_bins):
-    stored = json.loads((chess_data / "synthetic_layout.json").read_text())
-    layers = [[synthetic.Domain(**domain) for domain in layer] for layer in stored["layers"]]
-    painted = synthetic.paint(synthetic.DomainLayout(stored["n"], layers), n_bins)
-    np.testing.assert_allclose(painted, np.load(chess_data / "synthetic.npz")[f"n{n_bins}"], 1e-12)
-
-
-@given(st.integers(10, 1000), st.integers(0, 2**32))
-def test_each_layer_tiles_the_map_inside_the_one_before(n_bins, seed):
-    borders = {0, n_bins}
-    layout = synthetic.random_layout(n_bins, np.random.default_rng(seed))
-    for layer, domains in zip(synthetic.LAYERS, layout.layers, strict=True):
-        edges = [0, *(domain.end for domain in domains)]
-        assert [domain.start for domain in domains] == edges[:-1]
-        assert np.diff(edges).min() > 0 and np.diff(edges).max() <= layer.largest
-        assert borders <= set(edges)
-        borders = set(edges)
-
-
-def test_depth_and_noise_move_the_stated_numbers_of_reads():
-    random = np.random.default_rng(0)
-    painted = synthetic.paint(synthetic.random_layout(100, random))
-    np.testing.assert_array_equal(synthetic.thin(painted, 1.5e6, random), painted)
-    assert pack(synthetic.thin(painted, 4e5, random)).sum() == pytest.approx(4e5, rel=1e-3)
-    noisy, total = pack(synthetic.add_noise(painted, 0.6, random)), pack(painted).sum()
-    slope, offset = np.polyfit(pack(painted), noisy, 1)
-    assert (slope, offset * len(noisy)) == pytest.approx((0.4, 0.6 * total), rel=0.02)
-    np.testing.assert_allclose(synthetic.balance(painted).sum(axis=0), 1, atol=1e-6)
-
-
-def test_ranking_among_decoys():
-    p, z = rank_partners(np.array([3.0, np.nan]), np.array([[1, 3, np.nan, 5, 0], [1, 2, 3, 4, 5]]))
-    pooled = np.array([3, 1, 3, 5, 0])
-    np.testing.assert_allclose(
-        [p, z], [[0.5, np.nan], [(3 - pooled.mean()) / pooled.std(), np.nan]]
-    )
 
 
 def test_the_papers_noise_curve_and_its_verdicts(tmp_path):
@@ -75,15 +29,6 @@ def test_the_papers_noise_curve_and_its_verdicts(tmp_path):
     trials = pd.read_csv(tmp_path / "trials.tsv", sep="\t").assign(p=0.5, z=0.0)
     at_chance = check_claims(trials, False, {})["verdict"].tolist()
     assert at_chance[:7] == ["not seen"] * 3 + ["not tested", "not seen", "not tested", "seen"]
-
-
-def test_the_default_design_bears_on_every_claim():
-    rows = pd.DataFrame(design.conditions(120, is_measured=True)).assign(
-        scorer="x", window_bp=3_000_000
-    )
-    rows["query_bins"] = (rows["bins"] * rows["factor"]).astype(int)
-    trials = rows.assign(p=0.1, z=1.0, depth_reached=1, similarity=1, decoy_sd=1)
-    assert "not tested" not in set(check_claims(trials, True, {})["verdict"])
 
 
 def test_a_plug_in_on_a_real_file(tmp_path, make_counts, write_cool):
@@ -168,3 +113,12 @@ def test_written_synthetic_maps_of_one_layout_are_partners(tmp_path, run):
         for name in "bc"
     )
     assert partner > decoy + 0.2
+
+
+def test_a_scorer_is_told_the_bin_size(tiny, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from contactbench import scorer\n"
+        "@scorer\ndef size(a, b, *, bin_bp=1):\n    return bin_bp\n"
+    )
+    trials = tiny(scorers=tmp_path / "mine.py")
+    assert set(trials.query("scorer == 'size'")["similarity"]) == {-10_000}

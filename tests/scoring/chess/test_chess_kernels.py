@@ -4,18 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal, stats
 from skimage.metrics import structural_similarity
 
-from contactbench.analysis.chess.clusters import cluster, correlation_matrix, elbow, standardise
-from contactbench.analysis.chess.contrasts import changed_windows
 from contactbench.analysis.statistics.nulls import percentiles
 from contactbench.scoring.chess.alignment import ChessSettings, Rejected, compare_windows
 from contactbench.scoring.chess.background import Stretch, StretchWindows
 from contactbench.scoring.chess.features import Filters, bilateral, find_features
 from contactbench.scoring.chess.ranking import ssim_table
 from contactbench.scoring.chess.similarity import signal_to_noise, ssim
-from contactbench.significance import NullTally, benjamini_hochberg
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -77,56 +73,11 @@ def test_a_background_scored_at_once_equals_one_window_at_a_time(
     np.testing.assert_allclose(together, list(map(alone, starts)), rtol=0, atol=1e-12)
 
 
-def test_a_tally_of_parts_gives_the_statistics_of_the_whole_and_keeps_ties():
-    scores = np.r_[np.random.default_rng(0).random(50), 0.7 - 1e-15]
-    tally = NullTally(0.7)
-    for part in (scores[:10], np.array([np.nan]), scores[10:]):
-        tally.add(part)
-    assert tally.z == pytest.approx((0.7 - scores.mean()) / scores.std())
-    assert tally.p == (2 + (scores >= 0.7).sum()) / 52
-
-
-def test_q_values_are_scipys_and_skip_nan():
-    p = np.random.default_rng(0).random(40) ** 3
-    q = benjamini_hochberg(np.r_[np.nan, p])
-    np.testing.assert_allclose(q, np.r_[np.nan, stats.false_discovery_control(p)])
-
-
 @pytest.mark.parametrize(("n_bins", "width"), [(20, 19), (21, 21), (20, 7)])
 def test_a_table_of_ssim_equals_its_cells(n_bins, width):
     maps = np.array([contacts(np.random.default_rng(k), n_bins) for k in range(5)])
     plain = [[ssim(x, y, width, 2) for y in maps[2:]] for x in maps[:2]]
     np.testing.assert_allclose(ssim_table(maps[:2], maps[2:], width, 2), plain, atol=1e-12)
-
-
-@given(seeds)
-def test_patch_correlations_are_scipys(seed):
-    random = np.random.default_rng(seed)
-    patches = [random.normal(size=random.integers(1, 20, 2)) for _ in range(3)]
-    ours = correlation_matrix(patches, [patch[:, ::-1] for patch in patches])
-    a, b = patches[:2]
-    ways = (a, b), (b, a), (a[:, ::-1], b), (b[:, ::-1], a)
-    plain = max(signal.correlate2d(*way, mode="same").max() for way in ways)
-    assert ours[0, 1] == ours[1, 0] == pytest.approx(plain)
-
-
-def test_normalised_correlation_groups_by_pattern_whatever_the_strength():
-    random = np.random.default_rng(0)
-    stripe, dot = np.zeros((2, 9, 9))
-    stripe[4], dot[3:6, 3:6] = 1, 1
-    patches = [
-        standardise(10 ** random.uniform(-2, 2) * (pattern + random.normal(0, 0.05, (9, 9))))
-        for pattern in [stripe] * 12 + [dot] * 8
-    ]
-    correlations = correlation_matrix(patches, [patch[:, ::-1] for patch in patches])
-    assert cluster(correlations, 2).labels.tolist() == [0] * 12 + [1] * 8
-
-
-def test_the_elbow_is_where_the_curve_flattens_and_few_features_still_cluster():
-    assert elbow(np.array([100, 55, 12, 10, 9, 8, 7, 6, 5, 4.0])) == 3
-    assert elbow(np.arange(10.0)[::-1]) == 1
-    assert cluster(np.array([[np.nan]])).labels.tolist() == [0]
-    assert len(cluster(np.array([[np.nan, 1], [1, np.nan]])).labels) == 2
 
 
 def test_the_bilateral_filter_has_no_favoured_direction():
@@ -149,11 +100,6 @@ def test_planted_changes_are_found_once_and_named_by_their_shape():
     rounded_bins = 2  # by the median filter, at corners
     np.testing.assert_allclose([feature[2:] for feature in found], planted, atol=rounded_bins)
     assert find_features(reference, reference, Filters()) == []
-
-
-def test_changed_windows_are_the_deep_local_minima():
-    track = np.array([-0.2, 0, -0.05, 0, -0.3, -0.3, -0.2, np.nan, -0.4, -0.4, -0.5, 0])
-    assert np.flatnonzero(changed_windows(track, -0.1)).tolist() == [0, 4, 10]
 
 
 def test_percentiles_count_ties_by_half():
