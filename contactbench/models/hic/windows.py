@@ -129,7 +129,7 @@ def join_replicates(pairs: Sequence[WindowPairs], conditions: Sequence[str]) -> 
 
 def pair_finished_maps(name: str, one: Map, other: Map, max_missing: float) -> WindowPairs:
     """The one row of two maps that were prepared elsewhere."""
-    missing = _missing_shares(np.isnan(one).all(axis=0), np.isnan(other).all(axis=0))
+    missing = _missing_shares(*(np.asarray(np.isnan(each).all(axis=0)) for each in (one, other)))
     row = (name, "", 0, 0, 0, 0, len(one), *missing, _too_many_missing(missing[2], max_missing))
     return WindowPairs(_pair_table([row], "imported"), [()])
 
@@ -163,6 +163,7 @@ def coverage(
 
 
 def _missing_shares(one: NDArray[np.bool_], other: NDArray[np.bool_]) -> tuple[float, float, float]:
+    """The shares of bins that are missing in one sample, in the other, and in either."""
     return float(one.mean()), float(other.mean()), float((one | other).mean())
 
 

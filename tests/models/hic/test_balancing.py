@@ -84,6 +84,7 @@ def test_a_random_genome_gets_coolers_weights_in_every_format(tmp_path, monkeypa
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:numpy")
 def test_a_hic_file_without_weights_gets_coolers(data, tmp_path, monkeypatch):
     monkeypatch.setattr(juicer, "_ROWS_AT_ONCE", 128)
     monkeypatch.setattr(juicer, "_PREFERRED", ())  # so that its own weights are passed over
