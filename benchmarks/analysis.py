@@ -1,5 +1,6 @@
 """`analyze` and `show`, beside the same statistics and main figures in plain pandas and seaborn."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -128,6 +129,7 @@ def plain_seconds(run: RunFolder, out: Path) -> float:
 
 
 def rows() -> Iterator[Row]:
+    """The rows of the speed table for `show` and `analyze`."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         small = RunFolder(scratch / "small")
@@ -135,8 +137,11 @@ def rows() -> Iterator[Row]:
         command("run", *options, "--out", small.path)
         seconds = timed(lambda: command("show", small.path, "ctcf_deletion_1")).wall_s
         yield Row("`show`, one pair in two frames (command)", seconds, "s")
+        shutil.rmtree(small.figures)  # or those that `run` drew would be kept
         seconds = timed(lambda: analyze(small.path)).wall_s
         yield Row("`analyze`, 90 edits in two frames (Python)", seconds, "s")
+        seconds = timed(lambda: analyze(small.path)).wall_s
+        yield Row("`analyze`, the same again, with nothing changed (Python)", seconds, "s")
 
         plain = "pandas and seaborn: statistics, intervals and four of the figures"
         for n_edits, frames in ((3000, ["shifted", "aligned"]), (22_500, ["shifted"])):
