@@ -13,7 +13,6 @@ import contactbench as cb
 from contactbench.harness.cli import main
 from contactbench.harness.predict import command as predict
 from contactbench.harness.running.settings import resolve
-from contactbench.harness.score import batches as score_batches
 from contactbench.harness.storage.folder import RunFolder
 
 HEADER = "id\tkind\tchrom\twindow_start\tposition\tdeleted_length\tinserted\n"
@@ -127,7 +126,7 @@ def test_with_a_gpus_threads_the_cores_score_while_maps_arrive(tmp_path, small, 
     )
     monkeypatch.setattr(predict, "find_predictor", lambda _: on_threads)
     cb.predict(edits, tmp_path / "ahead", **small)
-    monkeypatch.setattr(score_batches, "score_batch", None)  # nothing is left to score
+    monkeypatch.setattr("contactbench.scoring.batch._score_pairs", None)  # no pair is left to score
     pd.testing.assert_frame_equal(cb.score(tmp_path / "ahead", workers=1), expected)
 
 
