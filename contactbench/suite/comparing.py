@@ -1,0 +1,58 @@
+"""Pairs of two real libraries, thinned to the same reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from contactbench.models.hic.contacts import BinRange
+from contactbench.suite.family import new_draw
+from contactbench.suite.libraries import Library
+from contactbench.suite.measured import Binned, MeasuredBlock
+from contactbench.suite.pair import Materials, Side, from_reads
+from contactbench.suite.reads import thin_reads
+from contactbench.suite.table import Row
+
+
+def shallowest(binned: Binned, libraries: Sequence[Library], window: BinRange) -> list[int]:
+    """The totals that every one of the libraries can give in a window."""
+    return np.min([binned.totals(library, window) for library in libraries], axis=0).tolist()
+
+
+def library_rows(
+    binned: Binned,
+    block: MeasuredBlock,
+    window: BinRange,
+    reference: Library,
+    others: Sequence[tuple[Library, float]],
+    far_reads: int,
+    rng: np.random.Generator,
+) -> list[Row]:
+    """One draw of the reference against each (library, answer). The rows have no task yet.
+
+    Every map gets `far_reads` beyond its first two diagonals, and those two are thinned alike.
+    """
+    available = shallowest(binned, [reference, *(library for library, _ in others)], window)
+    totals = [total * far_reads // available[-1] for total in available]
+    where = window.chrom, window.first * binned.bin_bp, binned.bin_bp, window.n_bins
+    reference_draw, rows = new_draw(rng), []
+    for library, answer in others:
+        details = {
+            "libraries": [reference.name, library.name],
+            "missing": binned.missing(window),
+            "totals": totals,
+            "draws": [reference_draw, new_draw(rng)],
+        }
+        rows.append(
+            Row("", block.split, binned.set, block.name, "all", "", answer, *where, details)
+        )
+    return rows
+
+
+def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    def side(name: str, draw: int) -> Side:
+        counts, weights = materials.reads(name, row)
+        rng = np.random.default_rng(draw)
+        return from_reads(thin_reads(counts, None, row.details["totals"], row.n_bins, rng), weights)
+
+    first, second = zip(row.details["libraries"], row.details["draws"], strict=True)
+    return materials.shared(first, lambda: side(*first)), side(*second)
