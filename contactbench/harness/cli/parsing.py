@@ -30,12 +30,7 @@ def __getattr__(lazy: str) -> Callable[..., None]:
     *module, name = lazy.split("__")
     if not module or not all(module):
         raise AttributeError(lazy)
-    function = load(f"{'.'.join(module)}:{name}")
-    if not hasattr(function, "options"):  # its options are still declared in cli/
-        owners = {"run": "screen", "generate": "screen", "predict": "screen", "check": "score"}
-        owners |= {"show": "analyze", "importing": "own", "variants": "own"}
-        return load(f"cli.{owners.get(module[0], module[0])}:{name.removeprefix('score_')}")
-    return _for_parser(function)
+    return _for_parser(load(f"{'.'.join(module)}:{name}"))
 
 
 def _for_parser(function: Any) -> Callable[..., None]:
