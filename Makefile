@@ -2,6 +2,7 @@
 # make figures   [OUT=dir]      redraw a run's figures and report (default: the latest run)
 # make test | test-slow | check tests; the long ones; linters and types
 # make test-lowest              tests on the lowest versions that pyproject.toml allows
+# make docs                     write docs/options.md from the code
 # make speed     [ONLY=areas]   the benchmarks
 
 PYTHON ?= python3
@@ -21,7 +22,7 @@ unexport ARGS
 export PRESET CONFIG SCORER OUT
 RUN = $(BIN)/contactbench run $${SCORER:+--scorer "$$SCORER"} $(ARGS)
 
-.PHONY: benchmark figures test test-slow test-lowest check speed
+.PHONY: benchmark figures test test-slow test-lowest check docs speed
 
 benchmark: $(VENV)/core
 ifneq ($(value PRESET)$(value CONFIG),)
@@ -61,6 +62,9 @@ check: $(VENV)/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/core
+	$(BIN)/python -m contactbench.harness.cli.reference > docs/options.md
 
 speed: $(VENV)/dev
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -61,14 +61,17 @@ class Geometry:
 
     @property
     def window_bins(self) -> int:
+        """The bins in the whole window, before any are cropped."""
         return self.window_bp // self.bin_bp
 
     @property
     def n_bins(self) -> int:
+        """The bins on a side of the map."""
         return self.window_bins - 2 * self.crop_bins
 
     @property
     def crop_bp(self) -> int:
+        """The bp that are cropped from each end of the window."""
         return self.crop_bins * self.bin_bp
 
 
@@ -98,6 +101,7 @@ def _upper_triangle(n_bins: int, first_diagonal: int) -> NDArray[np.bool_]:
 
 
 def pack(contacts: NDArray[Float], first_diagonal: int = 0) -> NDArray[Float]:
+    """An n x n map's upper triangle from `first_diagonal` outwards, row by row."""
     return contacts[_upper_triangle(len(contacts), first_diagonal)]
 
 

@@ -8,6 +8,8 @@ from contactbench.maps import MAX_PAIRS
 
 
 class Region(NamedTuple):
+    """[start, end) of a chromosome, in bp from 0."""
+
     chrom: str
     start: int
     end: int
@@ -50,6 +52,7 @@ def base_pairs(length: str | int, what: str) -> int:
 
 
 def whole_chromosomes(sizes: dict[str, int], chosen: Sequence[str] = ()) -> list[Region]:
+    """A region for each chosen chromosome or, if none is chosen, for all of them."""
     spelled = match_chromosomes(chosen, sizes)
     if unknown := [name for name in chosen if name not in spelled]:
         raise InputError(

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import contactbench as cb
-from contactbench.harness.cli import COMMANDS
+from contactbench.harness.cli import COMMANDS, reference
 
 ROOT = Path(__file__).parents[1]
 
@@ -13,6 +13,10 @@ def test_the_reference_lists_every_command_and_public_name():
     text = (ROOT / "docs/reference.md").read_text()
     assert set(re.findall(r"\bcb\.(\w+)", text)) - {"NAME"} == set(cb.__all__)
     assert [name for name in COMMANDS if f"| `{name} " not in text] == []
+
+
+def test_the_page_of_options_is_that_of_the_code():
+    assert (ROOT / "docs/options.md").read_text() == reference.page(), "run `make docs`"
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,7 @@ def whole_number(cell: str, path: Path, line: int, column: str = "") -> int:
 
 
 def whole_numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
+    """A text column as coordinates or lengths, or an error that names the first bad line."""
     import pandas as pd
 
     cells = zip(table.index, table[column].tolist(), strict=True)

@@ -13,11 +13,14 @@ _REGION = re.compile(r"\S+:[\d,]+-[\d,]+")
 
 
 class Line(NamedTuple):
+    """A line of a file, numbered from 1."""
+
     number: int
     text: str
 
     @property
     def delimiter(self) -> str:
+        """What separates its cells: a tab, or else the commoner of , and ;, or else a space."""
         if "\t" in self.text:
             return "\t"
         unquoted = re.sub(r'"[^"]*"', "", self.text)
@@ -25,6 +28,7 @@ class Line(NamedTuple):
         return commonest if commonest in unquoted else " "
 
     def cells(self, delimiter: str) -> list[str]:
+        """Its cells, without any leading #, quotation marks or surrounding spaces."""
         row = next(csv.reader([self.text.lstrip("#")], delimiter=delimiter, skipinitialspace=True))
         return [cell.strip() for cell in row]
 

@@ -69,6 +69,7 @@ def require_few_rows(path: Path, most_rows: int | None, after_line: int = 0) -> 
 
 
 def too_many_rows(path: Path, most_rows: int) -> InputError:
+    """The error for a file that has more rows than a run can hold."""
     return InputError(f"{path} has over {most_rows:,} rows, the limit; split it.")
 
 

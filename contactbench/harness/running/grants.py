@@ -12,6 +12,7 @@ _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
+    """How many cores this process may keep busy."""
     import loky
 
     limits = [loky.cpu_count(), _slurm_cores()]
@@ -27,6 +28,7 @@ def usable_cores() -> int:
 
 
 def usable_memory_gb() -> float:
+    """How much more memory this process and its workers may take, in GB."""
     import psutil
 
     limits_bytes = [

@@ -71,6 +71,7 @@ class Declared(NamedTuple):
 
     @property
     def flag(self) -> str:
+        """Its flag on the command line, such as --per-kind."""
         return self.option.flag or f"--{self.name.replace('_', '-')}"
 
     @property
@@ -89,6 +90,7 @@ class Declared(NamedTuple):
 
     @property
     def is_list(self) -> bool:
+        """Whether it takes any number of values."""
         return get_origin(self.typed) is tuple and get_args(self.typed)[-1] is ...
 
     def checked(self, value: Any, where: str = "") -> Any:
@@ -135,6 +137,7 @@ def declared(options: Any) -> dict[str, Declared]:
 
 
 def unknown_option(name: str, known: Iterable[str], where: str = "") -> InputError:
+    """The error for a misspelt option, which suggests the nearest known one."""
     choices = list(known)
     nearest = difflib.get_close_matches(name, choices, 1) or choices
     return InputError(f"there is no setting {name!r}{where}; try {', '.join(nearest)}.")

@@ -23,6 +23,8 @@ Seed = Annotated[int, Option("The seed of every random draw.", limits=(0, 2**63 
 
 @dataclass(frozen=True, kw_only=True)
 class LocalWorkerOptions(Options):
+    """For a command whose jobs run on this machine."""
+
     workers: Annotated[
         Workers | int | None,
         Option("Processes to run. Default: every core that is allowed and has memory.", int | None),
@@ -36,17 +38,22 @@ class LocalWorkerOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerOptions(LocalWorkerOptions):
+    """For a command whose jobs may also run on a cluster."""
+
     scheduler: Annotated[
         str | None, Option("The address of a Dask scheduler whose workers share the run folder.")
     ] = None
 
     @property
     def pool(self) -> Workers:
+        """Where the command's jobs run."""
         return replace(super().pool, scheduler=self.scheduler) if self.scheduler else super().pool
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScorerOptions(Options):
+    """For a command that scores pairs."""
+
     scorers: Scorers = ()
     score_settings: Annotated[
         str | int | None,

@@ -149,6 +149,7 @@ class StoredCounts:
         return InputError(f"{self.path} is damaged ({error}); delete it and repeat `compare`.")
 
     def close(self) -> None:
+        """Close the file."""
         self._archive.close()
 
     def __enter__(self) -> Self:

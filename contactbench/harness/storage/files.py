@@ -94,6 +94,7 @@ def sweep(folder: Path, is_ours: Callable[[Path], bool] = lambda _: True) -> Non
 
 
 def require_space(folder: Path, needed_bytes: int, what: str) -> None:
+    """Stop unless the disk of `folder` has room for `what`, a plural such as "900 maps"."""
     free_bytes = shutil.disk_usage(folder).free
     if needed_bytes > free_bytes:
         raise InputError(
@@ -103,11 +104,13 @@ def require_space(folder: Path, needed_bytes: int, what: str) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write indented JSON, whole or not at all."""
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
+    """A JSON file's content, or an error that says it is damaged."""
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:

@@ -25,6 +25,8 @@ _BOOKKEEPING = {".lock", ".lock-held", ownership.RECORD_NAME}
 
 
 class RunFolder:
+    """A folder of results, which need not exist yet. Its attributes are the paths of its files."""
+
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).absolute()
         self.record_file = self.path / "run.json"

@@ -132,7 +132,7 @@ def _unrecorded_results(root: Path) -> Iterator[Path]:
             patterns += ["trials.tsv", "summary.tsv", "claims.tsv", "conditions/*.tsv"]
             patterns += ["figures/figure_2_*"]
         if isinstance(drawn := run.get("analysis_files"), list):
-            yield root / "report.html"
+            patterns += ["report.html", ".previews/*"]
             figures_and_tables = [*root.glob("figures/*"), *root.glob("tables/*")]
             yield from (file for file in figures_and_tables if _names(root, [file])[0] in drawn)
     if {"version", "built_ins", "columns"} <= scores.keys():

@@ -85,6 +85,7 @@ class StoreLayout:
 
     @cached_property
     def table_digest(self) -> str:
+        """The SHA-256 of the table and of each row's map ids."""
         sha256 = hashlib.sha256(self.map_ids.astype("<i8").tobytes())
         for name, values in self.columns.items():
             sha256.update(name.encode())
@@ -95,6 +96,7 @@ class StoreLayout:
 
     @cached_property
     def digest(self) -> str:
+        """The SHA-256 of the whole layout, by which an unfinished store is recognised."""
         parts = [self.table_digest, self.first_diagonal, self.provenance]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
@@ -196,12 +198,14 @@ class Pairs:
         return hashlib.sha256(self.layout_digest.encode() + self.checksums.tobytes()).hexdigest()
 
     def packed(self, map_id: int) -> Packed:
+        """One stored map's upper triangle, checked against its checksum."""
         values: Packed = self._values[self._offsets[map_id] : self._offsets[map_id + 1]]
         if zlib.crc32(values.data) != self.checksums[map_id]:
             raise self._damaged(f"map {map_id} does not match its checksum")
         return values
 
     def map(self, map_id: int) -> Map:
+        """One stored map as a square float32 array."""
         return unpack(self.packed(map_id), int(self._n_bins[map_id]), self.first_diagonal)
 
     @overload
@@ -267,6 +271,7 @@ class Pairs:
         return len(self.map_ids)
 
     def close(self) -> None:
+        """Close the file; no map can be read afterwards."""
         self._file.close()
 
     def __enter__(self) -> Self:
