@@ -10,7 +10,16 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import DATA, Row
 
-AREAS = ["prediction", "variants", "stages", "scoring", "analysis", "evaluation", "hic"]
+AREAS = [
+    "prediction",
+    "variants",
+    "stages",
+    "scoring",
+    "analysis",
+    "evaluation",
+    "hic",
+    "published",
+]
 
 
 def line(row: Row) -> str:

@@ -42,18 +42,21 @@ class NullTally:
         return (1 + self.n_as_high) / (1 + self.count) if self.count else np.nan
 
 
-def z_scores(values: Vector) -> Vector:
-    """Each value against the mean and population sd of those that are not NaN."""
+def z_scores(values: Vector, ddof: int = 0, least_span: float = 0.0) -> Vector:
+    """Each value against the mean and sd of those that are not NaN; all NaN if they do not vary.
+
+    The sd is the population's, or with `ddof=1` the sample's. A span up to `least_span` is none.
+    """
     scored = values[~np.isnan(values)]
-    if scored.size < 2 or scored.min() == scored.max():
+    if scored.size < 2 or np.ptp(scored) <= least_span:
         return np.full(len(values), np.nan)
-    return (values - scored.mean()) / scored.std()
+    return (values - scored.mean()) / scored.std(ddof=ddof)
 
 
-def benjamini_hochberg(p_values: Vector) -> Vector:
-    """q-values over the p-values that are not NaN."""
+def benjamini_hochberg(p_values: Vector, n_tests: int | None = None) -> Vector:
+    """q-values over the p-values that are not NaN, which may be the smallest of `n_tests`."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    scaled = p_values[order] * (n_tests or len(order)) / np.arange(1, len(order) + 1)
     q_values = np.full(len(p_values), np.nan)
-    q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
     return q_values

@@ -165,3 +165,30 @@ def in_genome_order(text: str) -> str:
         return ("", 0) if line == _BEDPE_HEADER else (chrom, int(start))
 
     return "".join(sorted(text.splitlines(keepends=True), key=position))
+
+
+def exported_text(file_name: str, window: OwnedBins, found: Any) -> str:
+    """A published tool's lines for one window or chromosome, in the form that the name ends in.
+
+    `found` is a value for each bin, or calls as (first bins, second bins, names, values or None).
+    """
+    if file_name.endswith(".bedGraph"):
+        owned, intervals = window.intervals(len(found))
+        return _bedgraph(intervals, found[owned], _TRACK_DIGITS)
+    first_bins, second_bins, names, values = found
+    edges, lines = window.edges_bp.tolist(), []
+    last_bin = len(edges) - 2  # a domain may end in the padding beyond it
+    for k, bins in enumerate(
+        np.column_stack([first_bins, second_bins]).clip(max=last_bin).tolist()
+    ):
+        spans = [(each, each) for each in bins] if file_name.endswith(".bedpe") else [bins]
+        fields = [_interval(window.chrom, edges[first], edges[last + 1]) for first, last in spans]
+        score = [] if values is None else [f"{values[k]:.{_SCORE_DIGITS}g}"]
+        lines.append("\t".join([*fields, names[k], *score]) + "\n")
+    return "".join(lines)
+
+
+def joined_file(file_name: str, texts: Iterable[str]) -> str:
+    """A whole file, from the parts that `exported_text` made, in any order."""
+    header = _BEDPE_HEADER.replace("\n", "\tscore\n") if file_name.endswith(".bedpe") else ""
+    return header + in_genome_order("".join(texts))

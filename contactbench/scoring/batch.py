@@ -61,7 +61,7 @@ def score_batch(batch: Batch) -> BatchResult:
     keep_freed_memory()
     scorers, watch = load_in_worker(batch.scorers, batch.token)
     watching: Watching = watch.active if watch else nullcontext
-    score = _score_whole if scorers[0].whole else _score_pairs
+    score = _score_whole if batch.scorers[0].whole else _score_pairs
     try:
         with batch.scorers[0].own_modules_first():
             outcomes, cpu_ms = score(scorers, batch, watching)
@@ -78,7 +78,7 @@ def _score_pairs(scorers: Sequence[Scorer], batch: Batch, watching: Watching) ->
     """
     outcomes: list[list[Outcome]] = [[] for _ in scorers]
     cpu_ms = [math.nan] * len(scorers)
-    wanted = [name for name in CONTACTS if any(name in scorer.asks for scorer in scorers)]
+    wanted = [name for name in CONTACTS if any(name in scorer.for_pairs.asks for scorer in scorers)]
     pairs: Iterable[tuple[Map, Map, PairFacts]] = batch.read()
     for reference, perturbed, facts in pairs:
         for name in wanted:  # reading them is no scorer's time, and no plug-in's use of a file

@@ -16,10 +16,14 @@ from contactbench.errors import InputError
 from contactbench.maps import Map
 from contactbench.scoring.facts import CONTACTS, NO_FACTS, WHY_MISSING, PairFacts, given_facts
 from contactbench.scoring.given_maps import Scoring, given_pair
+from contactbench.scoring.lengths import RESIZE, checked_bp, lengths_among, nearest_bins
 from contactbench.scoring.sharing import derive, is_scoring
 
 PAIR, CHROMOSOME, RUN = "", "chromosome", "run"
 """The values of `Scorer.whole`: how much a scorer must see at once."""
+
+GENOME_TRACKS = "genome_tracks"
+"""The one name that only a scorer of a chromosome may ask for."""
 
 NOT_AT_HAND = {
     CHROMOSOME: "it needs whole chromosomes, which only a comparison of Hi-C files has",
@@ -40,7 +44,10 @@ _BOTH, _WINDOW = ("reference", "perturbed"), ("start_bin", "stop_bin")
 _FORMS = {
     PAIR: _Form(("contacts",), _BOTH, _BOTH, tuple(WHY_MISSING)),
     CHROMOSOME: _Form(
-        _BOTH, ("found", *_WINDOW), (*_BOTH, *_WINDOW), ("bin_bp", "chrom", *CONTACTS)
+        _BOTH,
+        ("found", *_WINDOW),
+        (*_BOTH, *_WINDOW),
+        ("bin_bp", "chrom", *CONTACTS, GENOME_TRACKS),
     ),
     RUN: _Form(("run",), ("found", "row"), ("run", "row"), ()),
 }
@@ -71,6 +78,7 @@ class Scorer:
     sweep: Sequence[Mapping[str, Any]] = ()
     calls: Callable[..., Any] | None = None
     whole: str = PAIR
+    of_pair: Callable[..., Any] | None = None
     needs: str = ""
     in_blocks: bool = False
     direction: str = "none"
@@ -85,6 +93,8 @@ class Scorer:
 
         The keywords are its parameters, and whatever it asks for, as `score_pair` takes that.
         """
+        if self.of_pair:
+            return self.for_pairs(reference, perturbed, **keywords)
         if self.whole:
             raise Undefined(NOT_AT_HAND[self.whole])
         given = {name: keywords.pop(name) for name in WHY_MISSING if name in keywords}
@@ -102,8 +112,16 @@ class Scorer:
 
     def evaluate(self, reference: Map, perturbed: Map, facts: PairFacts = NO_FACTS) -> Any:
         """The function's own value for a frozen pair of maps."""
+        if self.of_pair:
+            return self.for_pairs.evaluate(reference, perturbed, facts)
         if self.whole:
             raise Undefined(NOT_AT_HAND[self.whole])
+        if self.lengths_bp:
+            in_bins = self.in_bins(facts.bin_bp, len(reference))
+            try:
+                return in_bins.evaluate(reference, perturbed, facts)
+            except InputError as error:  # the same length may suit a pair with other bins
+                raise Undefined(f"in bins of {facts.bin_bp:,} bp, {error}") from error
         maps = reference, perturbed
         asked = _supplied(self.own_asks, facts, maps)
         inputs = self.tracks(*maps, facts) if self.on else maps
@@ -126,6 +144,37 @@ class Scorer:
                 key = on, repr(place), repr(self.on_arguments)
                 tracks.append(derive(source, key, partial(_as_track, compute)))
         return tracks
+
+    @cached_property
+    def for_pairs(self) -> "Scorer":
+        """The scorer as it is used where there is no chromosome: `of_pair`, if it has one."""
+        if self.of_pair is None:
+            return self
+        return replace(self, function=self.of_pair, on=None, whole=PAIR, of_pair=None)
+
+    @cached_property
+    def lengths(self) -> dict[str, str]:
+        """A built-in scorer's lengths: the name of each in bp, and its name in bins."""
+        return lengths_among(self._declared) if self.is_built_in else {}
+
+    @cached_property
+    def lengths_bp(self) -> dict[str, int]:
+        """The lengths that have been set in bp."""
+        return self._set_among(self.lengths)
+
+    def in_bins(self, bin_bp: int | None, n_bins: int = 0) -> "Scorer":
+        """This scorer for a map of `n_bins` bins, with any lengths in bp turned into bins."""
+        if not self.lengths_bp:
+            return self
+        if bin_bp is None:
+            raise Undefined(f"a length is in bp, and {WHY_MISSING['bin_bp']}")
+        resized = self.parameters.get(RESIZE)
+        size_bp = bin_bp * n_bins / resized if resized else bin_bp
+        given = {**self.defaults, **self.chosen}
+        for name, length_bp in self.lengths_bp.items():
+            del given[name]
+            given[self.lengths[name]] = nearest_bins(length_bp, size_bp)
+        return replace(self, defaults={}, chosen=given)
 
     @property
     def description(self) -> str:
@@ -165,7 +214,9 @@ class Scorer:
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter of the track and of the function, with the value in use."""
-        return {**self._of_on.defaults, **self._own.defaults, **self.defaults, **self.chosen}
+        in_bp = {self.lengths[name] for name in self.lengths_bp}
+        values = {**self._declared, **self.defaults, **self.chosen}
+        return {name: value for name, value in values.items() if name not in in_bp}
 
     def with_defaults(self, **parameters: Any) -> "Scorer":
         """This scorer with other parameters, under the same name."""
@@ -173,16 +224,25 @@ class Scorer:
 
     def with_parameters(self, **parameters: Any) -> "Scorer":
         """This scorer with other parameters, under a name that says which."""
+        earlier = dict(self.chosen)
+        for name_bp, name_bins in self.lengths.items():
+            if name_bp in parameters and name_bins in parameters:
+                raise InputError(f"{self.name}: give {name_bp} or {name_bins}, but not both.")
+            if name_bp in parameters:
+                parameters[name_bp] = checked_bp(f"{self.name}: {name_bp}", parameters[name_bp])
+                earlier.pop(name_bins, None)
+            elif name_bins in parameters:
+                earlier.pop(name_bp, None)
         for name, value in parameters.items():
             self._check_parameter(name, value)
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}
-        chosen = {**self.chosen, **plain}
+        chosen = {**earlier, **plain}
         listed = ",".join(f"{name}={value!r}" for name, value in sorted(chosen.items()))
         stem = self.name.partition("[")[0]
         return replace(self, name=f"{stem}[{listed}]" if chosen else stem, chosen=chosen)
 
     def _check_parameter(self, name: str, value: Any) -> None:
-        known = self.parameters
+        known = {**self._declared, **dict.fromkeys(self.lengths)}
         if name in self.asks:
             raise InputError(
                 f"{self.name}: {name} comes with each pair and cannot be set; leave it out, or "
@@ -191,10 +251,15 @@ class Scorer:
         if name not in known:
             choices = f"Choose from {', '.join(known)}" if known else "It takes none"
             raise InputError(f"{self.name} has no parameter {name!r}. {choices}.")
-        default = {**self._of_on.defaults, **self._own.defaults}[name]
+        default = known[name]
         fits = isinstance(value, numbers.Real) or (value is None and not self.is_built_in)
         if isinstance(default, numbers.Real) and not fits:
             raise InputError(f"{self.name}: {name} is {value!r}, but must be a number.")
+
+    @property
+    def _declared(self) -> dict[str, Any]:
+        """The parameters of `on` and of the function, with the defaults in their signatures."""
+        return {**self._of_on.defaults, **self._own.defaults}
 
     @cached_property
     def _own(self) -> _Keywords:
@@ -238,7 +303,7 @@ def _keywords(
     """Read a function's signature, and refuse one that cannot be called as a scorer's is."""
     signature = inspect.signature(function)
     further = list(signature.parameters.values())[len(inputs) :]
-    asks = tuple(each.name for each in further if each.name in WHY_MISSING)
+    asks = tuple(each.name for each in further if each.name in (*WHY_MISSING, *may_ask))
     if refused := [name for name in asks if name not in may_ask]:
         choices = f"ask only for {', '.join(may_ask)}" if may_ask else "read run.table instead"
         raise InputError(f"{title} asks for {refused[0]}, which belongs to one pair; {choices}.")
@@ -268,6 +333,7 @@ def scorer(
     sweep: Sequence[Mapping[str, Any]] = ...,
     calls: Callable[..., Any] | None = ...,
     whole: str = ...,
+    of_pair: Callable[..., Any] | None = ...,
     needs: str = ...,
     in_blocks: bool = ...,
     direction: str = ...,
@@ -277,8 +343,8 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
     It receives two read-only float64 maps with the same pixels missing, and returns a number
     that is 0 for identical maps and grows with their difference, or raises `Undefined`.
-    Arguments called `bin_bp`, `chrom`, `map_start`, `edit_bins`, `counts` or `balanced` are
-    supplied for each pair; any others are its parameters.
+    Arguments called `bin_bp`, `chrom`, `map_start`, `edit_bins`, `in_register`, `counts` or
+    `balanced` are supplied for each pair; any others are its parameters.
 
     Parameters
     ----------
@@ -304,6 +370,9 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         "chromosome": `on(reference, perturbed)` sees two `Chromosome`s once, and the function is
         then called as `function(found, start_bin, stop_bin)` for each window, with its result.
         "run": `on(run)` sees the `Run` once, and `function(found, row)` gives each row's value.
+    of_pair
+        For a chromosome's scorer, a function of two maps with the same parameters, which gives
+        the score where there is no chromosome.
     needs
         For a run's scorer, the name of the score that it reads as `run.scores`.
     in_blocks
@@ -324,7 +393,9 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         raise InputError(f'{name}: whole is {made.whole!r}; it must be "chromosome" or "run".')
     if (made.needs or made.in_blocks) and made.whole != RUN:
         raise InputError(f'{name}: needs and in_blocks are for scorers with whole="run".')
-    _ = made.asks  # reading the signatures refuses any that cannot be called
+    if made.of_pair and made.whole != CHROMOSOME:
+        raise InputError(f'{name}: of_pair is for scorers with whole="chromosome".')
+    _ = made.asks, made.for_pairs.asks  # reading the signatures refuses any that cannot be called
     return made
 
 

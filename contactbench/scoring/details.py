@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.errors import InputError
 from contactbench.maps import Map
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.scoring.contract import Scorer, Undefined
 from contactbench.scoring.facts import PairFacts
 from contactbench.scoring.traits import traits_of
+from contactbench.scoring.wholes import ChromosomePair, first_step
 
 
 def drawn_scorers(settings: str | int | None) -> list[Scorer]:
@@ -67,3 +69,27 @@ def _call_rows(map_number: int, calls: NDArray[Any], unmatched: NDArray[Any]) ->
     alone = set(map(tuple, unmatched.tolist()))
     rows = [(map_number, call[0], call[-1], tuple(call) in alone) for call in calls.tolist()]
     return np.array(rows, np.int32).reshape(-1, 4)
+
+
+def exported_of_pair(pair: tuple[Map, Map, PairFacts], scorer: Scorer) -> Sequence[Any]:
+    """What a published tool's `Export` makes of a frozen pair. It may raise `Undefined`."""
+    reference, perturbed, facts = pair
+    export = traits_of(scorer).export
+    assert export is not None
+    asked = {name: facts.find(name, (reference, perturbed)) for name in scorer.asks}
+    if any(value is None for value in asked.values()):
+        raise Undefined("the pair lacks something that the scorer asks for")
+    try:
+        return export.make(**asked, **scorer.in_bins(facts.bin_bp).parameters)
+    except InputError as error:  # a length in bp that does not suit these bins
+        raise Undefined(str(error)) from error
+
+
+def exported_of_chromosome(chromosome: ChromosomePair, scorer: Scorer) -> Sequence[Any]:
+    """The same for a tool that looks at a whole chromosome."""
+    export = traits_of(scorer).export
+    assert export is not None
+    try:
+        return export.make(*first_step(scorer.in_bins(chromosome.reference.bin_bp), chromosome))
+    except InputError as error:
+        raise Undefined(str(error)) from error

@@ -16,6 +16,7 @@ WHY_MISSING = {
     "chrom": "the map's chromosome is not known",
     "map_start": "the map's start is not known",
     "edit_bins": "the pair has no edit on its map",
+    "in_register": "the pair's frame is not known",
     "counts": "the pair has no raw counts",
     "balanced": "the pair has no balanced contacts",
 }
@@ -35,6 +36,8 @@ class PairFacts:
     map_start: int | None = None
     edit_bins: tuple[int, int] | None = None
     """The edit's first bin of the map, and its last plus one."""
+    in_register: bool = True
+    """False in the shifted and remapped frames, where an edit may move DNA against the bins."""
     counts: Callable[[], tuple[Map, Map] | None] | None = None
     """Reads both samples' n x n raw counts, or finds none. Only a scorer's asking calls it."""
     balanced: Callable[[], tuple[Map, Map] | None] | None = None

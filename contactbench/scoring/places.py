@@ -32,17 +32,19 @@ def locate_pairs(table: pd.DataFrame) -> NDArray[np.void]:
     columns = {"bin_bp": bin_bp, "map_start": places["map_start"]}
     columns |= {"first_bin": first_bin, "stop_bin": stop_bin}
     located = pd.DataFrame(columns).fillna(0).astype(np.int64).assign(chrom=text["chrom"])
+    located["in_register"] = ~text["frame"].isin(["shifted", "remapped"])
     return np.asarray(located.to_records(index=False))
 
 
 def facts_at(place: np.void, **contacts: Any) -> PairFacts:
     """The facts in one record of `locate_pairs`, with any of the other fields of `PairFacts`."""
-    bin_bp, map_start, first_bin, stop_bin, chrom = place.item()
+    bin_bp, map_start, first_bin, stop_bin, chrom, in_register = place.item()
     has_start = chrom or map_start  # a map without coordinates is stored as starting at 0
     return PairFacts(
         bin_bp=bin_bp or None,
         chrom=str(chrom) or None,
         map_start=map_start if has_start else None,
         edit_bins=(first_bin, stop_bin) if first_bin < stop_bin else None,
+        in_register=in_register,
         **contacts,
     )

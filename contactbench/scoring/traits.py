@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from contactbench.maps import Track
 from contactbench.scoring.contract import Scorer
+from contactbench.scoring.exports import Export
+from contactbench.scoring.inputs import Inputs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,6 +29,16 @@ class Traits:
     """What `compare` calls the files of its track or calls. Default: the scorer's name."""
     figure_order: float = math.inf
     """Figures draw tracks, then calls, each from the lowest number to the highest."""
+    citation: str = ""
+    """For a published tool: how the report refers to it."""
+    export: Export | None = None
+    """For a published tool: the tracks and calls that `compare` writes when it is chosen."""
+    needs_chromosome_because: str = ""
+    """For a scorer of a chromosome: why it makes no sense on one pair."""
+    obstacle: Callable[[Inputs], str] | None = None
+    """For the same: says why it cannot score these chromosomes, if it cannot."""
+    notice: Callable[..., str] | None = None
+    """From the `Inputs` and its parameters: what a user should know before it starts."""
 
     def __call__(self, function: Function) -> Function:
         vars(function)["traits"] = self

@@ -7,14 +7,15 @@ reads each pair's value from what `on` returned.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.maps import Chromosome, Map, Packed
+from contactbench.errors import InputError
+from contactbench.maps import Chromosome, Map, Packed, Track
 from contactbench.scoring.chess.run_products import references_per_block
-from contactbench.scoring.contract import Scorer, Undefined
+from contactbench.scoring.contract import GENOME_TRACKS, Scorer, Undefined
 from contactbench.scoring.given_maps import Scoring
 from contactbench.scoring.outcomes import Outcome, failure, outcome_of
 from contactbench.scoring.unpacking import frozen_pairs
@@ -66,6 +67,16 @@ class Run:
         """A run's scorer asks for nothing by name: `table` says where each map lies."""
 
 
+NO_GENOME_TRACKS = "it needs GC and transcription starts: give --genome and --genes"
+
+
+class GenomeTracks(NamedTuple):
+    """A value for each bin of a chromosome. GC is NaN where the bin's DNA is not known."""
+
+    gc_share: Track
+    n_transcription_starts: Track
+
+
 @dataclass(frozen=True, eq=False)
 class ChromosomePair:
     """One chromosome of two samples, and the (start, end) in bp of each window to score on it."""
@@ -74,6 +85,7 @@ class ChromosomePair:
     reference: Chromosome
     perturbed: Chromosome
     windows_bp: Sequence[Sequence[int]]
+    genome_tracks: GenomeTracks | None = None
 
     @property
     def inputs(self) -> tuple[Any, ...]:
@@ -88,6 +100,10 @@ class ChromosomePair:
 
     def find(self, name: str) -> Any:
         """What a name gives; `counts` and `balanced` are both samples' sparse upper triangles."""
+        if name == GENOME_TRACKS:
+            if self.genome_tracks is None:
+                raise Undefined(f"{NO_GENOME_TRACKS} that have {self.chrom}")
+            return self.genome_tracks
         if name == "counts":
             return self.reference.counts, self.perturbed.counts
         if name == "balanced":
@@ -111,19 +127,24 @@ def attempt_whole(
     """
     found: dict[tuple[Any, str], Any] = {}
     for scorer in scorers:
+        in_bp = bool(scorer.lengths_bp)
+        if isinstance(whole, ChromosomePair):
+            scorer = scorer.in_bins(whole.reference.bin_bp)
         key = scorer.on, repr(scorer.on_arguments)
         try:
             if key not in found:
-                found[key] = _first_step(scorer, whole)
+                found[key] = first_step(scorer, whole)
             asked = {name: whole.find(name) for name in scorer.own_asks}
         except (Exception, SystemExit) as error:
+            if isinstance(error, InputError) and in_bp:  # as for a pair, it may suit other bins
+                error = Undefined(f"in this map's bins, {error}")
             yield [failure(error, strict)] * len(whole.places)
             continue
         read = partial(scorer.function, *found[key], **asked, **scorer.own_arguments)
         yield [outcome_of(scorer, partial(read, *place), strict) for place in whole.places]
 
 
-def _first_step(scorer: Scorer, whole: Run | ChromosomePair) -> tuple[Any, ...]:
+def first_step(scorer: Scorer, whole: Run | ChromosomePair) -> tuple[Any, ...]:
     """The scorer's first arguments: the result of `on`, or without one the whole itself."""
     if scorer.on is None:
         return whole.inputs

@@ -119,7 +119,9 @@ def test_edit_bins_are_those_of_the_edits_bases(kind, frame, position, length):
         deleted_length=deleted, inserted=inserted, chrom="2", map_start=1003, bin_bp=10, n_bins=20
     )
     expected = (min(bins), max(bins) + 1) if bins else None
-    assert facts_at(locate_pairs(table)[0]) == PairFacts(10, "2", 1003, expected)
+    assert facts_at(locate_pairs(table)[0]) == PairFacts(
+        10, "2", 1003, expected, frame == "aligned"
+    )
 
 
 def test_a_map_without_coordinates_has_no_facts():

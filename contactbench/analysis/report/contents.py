@@ -171,6 +171,16 @@ def methods(scores: ScoreTable, provenance: Mapping[str, Any]) -> tuple[str, lis
             + (f" and CHESS {cite('CHESS')}" if chess.SCORE in scores.methods else "")
             + "; a pixel missing from either map was left out of both."
         )
+    scores_by_tool: dict[str, list[str]] = {}
+    for name, about in scores.about.items():
+        if about.get("citation"):
+            scores_by_tool.setdefault(about["citation"], []).append(name)
+    if scores_by_tool:
+        cited = []
+        for citation, names in scores_by_tool.items():
+            references.append(citation)
+            cited.append(f"{', '.join(names)} [{len(references)}]")
+        sentences.append(f"These were computed as their published tools do: {'; '.join(cited)}.")
     if scores.in_baseline.any():
         sentences.append(
             "Scores were normalised by their mean over the random deletions of the same frame."

@@ -15,6 +15,7 @@ _COLUMN_TYPES: dict[str, Any] = {
     "role": str,
     "family": str,
     "label": str,
+    "citation": str,
     "description": str,
     "parameters": dict,
     "cpu_ms_per_pair": int | float | None,

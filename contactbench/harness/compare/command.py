@@ -20,9 +20,17 @@ from contactbench.harness.compare.stores import (
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.shared_options import Report, ScorerOptions, Seed, WorkerOptions
-from contactbench.harness.score.command import check_scorers, score
+from contactbench.harness.score.command import check_scorers, choose_scorers, score
+from contactbench.harness.score.genome_tracks import (
+    GenomeTrackOptions,
+    NewTracks,
+    new_tracks,
+    tracks_file,
+)
+from contactbench.harness.score.inputs import inputs_of_files
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.folder import RunFolder
+from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.maps import MAX_BINS
 from contactbench.models.hic.contacts import COMPUTED, ContactFile, require_same_assembly
 from contactbench.models.hic.reader import split_source
@@ -34,7 +42,7 @@ from contactbench.scoring.catalogue import built_in_scorers
 
 
 @dataclass(frozen=True)
-class CompareOptions(ScorerOptions, WorkerOptions):
+class CompareOptions(ScorerOptions, GenomeTrackOptions, WorkerOptions):
     """The options of `compare`."""
 
     reference: Annotated[
@@ -114,9 +122,11 @@ def compare(options: CompareOptions) -> pd.DataFrame:
     locations, replicate_of = _locations(options)
     inputs = [*(split_source(location)[0] for location in locations), options.windows, options.bins]
     are_finished = _are_finished_maps(locations, options)
+    genome_tracks = None
     if not are_finished:
         sources = [_sample_file(location, options) for location in locations]
         files, regions = _open(sources, options)
+        genome_tracks = _check_for_scorers(run, options, files[0], regions)
 
     with run.lock():
         results = derived_files(run, [*built_in_scorers()], bool(replicate_of))
@@ -133,6 +143,8 @@ def compare(options: CompareOptions) -> pd.DataFrame:
             )
             files.clear()  # text keeps its pixels in memory
         use_replicates(run, replicates)
+        if genome_tracks:
+            genome_tracks.keep(run)
         table = score(
             run, scorers=options.scorers, score_settings=options.score_settings, workers=workers
         )
@@ -141,6 +153,17 @@ def compare(options: CompareOptions) -> pd.DataFrame:
 
             analyze(run, workers=workers)
     return table
+
+
+def _check_for_scorers(
+    run: RunFolder, options: CompareOptions, file: ContactFile, regions: dict[str, Region]
+) -> NewTracks | None:
+    """Read any new genome tracks, and refuse now a scorer that cannot score these chromosomes."""
+    chroms = list(dict.fromkeys(region.chrom for region in regions.values()))
+    tracks = new_tracks(run, options, chroms, file)
+    inputs = inputs_of_files(file, chroms, bool(tracks or tracks_file(run.maps)))
+    choose_scorers(read_manifest(None), options.scorers, options.score_settings, lambda: inputs)
+    return tracks
 
 
 def _locations(options: CompareOptions) -> tuple[list[str], list[int]]:
@@ -156,11 +179,19 @@ def _locations(options: CompareOptions) -> tuple[list[str], list[int]]:
 def _are_finished_maps(locations: Sequence[str], options: CompareOptions) -> bool:
     """Whether the inputs are .npy maps, which take none of the options for windows."""
     is_array = [location.lower().endswith(".npy") for location in locations]
-    for_windows = [options.windows, options.window, options.step, options.chroms, options.crop]
+    for_windows = [
+        options.windows,
+        options.window,
+        options.step,
+        options.chroms,
+        options.crop,
+        options.genome,
+        options.genes,
+    ]
     if any(is_array) and (is_array != [True, True] or any(for_windows)):
         raise InputError(
             "a .npy file is one finished map; give exactly two, with no Hi-C file, windows, "
-            "--crop or replicates."
+            "--crop, --genome or replicates."
         )
     return any(is_array)
 

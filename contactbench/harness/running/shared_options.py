@@ -12,8 +12,8 @@ ScorerGiven = Location | Callable[..., Any]
 Scorers = Annotated[
     Sequence[ScorerGiven] | ScorerGiven,
     Option(
-        "A .py file, package.module:function, or a scorer's name with parameters; repeatable. In "
-        "Python, also functions.",
+        "A .py file, package.module:function, a scorer's name with parameters, or `published` for "
+        "every published tool that applies; repeatable. In Python, also functions.",
         flag="--scorer",
     ),
 ]

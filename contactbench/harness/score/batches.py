@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from contactbench.digests import digest
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.workers import WorkerCrash, Workers
 from contactbench.harness.score import sources
+from contactbench.harness.score.genome_tracks import tracks_key
 from contactbench.harness.score.sources import PairSource
 from contactbench.harness.storage.batches import Watcher
 from contactbench.harness.storage.score_cache import ScoreCache, open_cache
@@ -24,7 +25,7 @@ from contactbench.harness.storage.store import Pairs
 from contactbench.own_code.watch import Dependencies, first_changed
 from contactbench.scoring.batch import Batch, BatchResult, Scored, score_batch
 from contactbench.scoring.columns import Column
-from contactbench.scoring.contract import CHROMOSOME, NOT_AT_HAND, RUN
+from contactbench.scoring.contract import CHROMOSOME, NOT_AT_HAND, PAIR, RUN
 from contactbench.scoring.outcomes import UNDEFINED
 from contactbench.scoring.plugins.portable import PortableScorer, library_versions
 
@@ -51,14 +52,18 @@ def run_scorers(
     Scorers of the whole run come last, since they may need the others' values.
     """
     scorers = sorted(scorers, key=lambda scorer: scorer.whole == RUN)
+    if any(scorer.has_pair_form for scorer in scorers) and sources.chromosomes_of(source) is None:
+        scorers = [replace(each, whole=PAIR) if each.has_pair_form else each for each in scorers]
     # A file's plug-ins run apart from the rest, so that it is known who stalls and who read what.
     groups = defaultdict(list)
     for scorer in sorted(scorers, key=lambda scorer: (scorer.whole == RUN, scorer.is_plug_in)):
         owner = (scorer.file or scorer.name) if scorer.is_plug_in else None
-        groups[owner, scorer.whole, scorer.needs, scorer.in_blocks].append(scorer)
+        groups[owner, scorer.whole, scorer.needs, scorer.in_blocks, scorer.asks_for_genome].append(
+            scorer
+        )
 
     results = ScoredColumns()
-    for (owner, whole, needs, in_blocks), group in groups.items():
+    for (owner, whole, needs, in_blocks, asks_for_genome), group in groups.items():
         if needs and needs not in results.columns and source.store is not None:
             continue  # what it needs has failed, which is reported, or is still to come
         needed = results.columns.get(needs, Column(np.zeros(len(source.ids))))
@@ -70,10 +75,15 @@ def run_scorers(
         if batched is None:
             results.columns |= {each.name: _undefined(source, NOT_AT_HAND[whole]) for each in group}
             continue
+        genome_key = tracks_key(source.store.path) if asks_for_genome and source.store else ""
+        batched = batched._replace(key=genome_key + batched.key)
         is_brief = whole == RUN and not owner and len(source.batches) == 1  # not worth a process
         scored = _Scoring(batched, group, cache, Workers(1) if is_brief else workers, strict).run()
         for column in scored.columns.values():
             column.problems |= needed.problems
+        for each in (each for each in group if genome_key and each.name in scored.columns):
+            about = scored.columns[each.name].about
+            about["key"] = digest([about.get("key", each.key), genome_key])
         results.columns |= scored.columns
         results.failures |= scored.failures
     names = [scorer.name for scorer in scorers if scorer.name in results.columns]

@@ -1,9 +1,9 @@
 """The score stage: from a run's maps.h5 to scores.tsv, missing.tsv and scores.json."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from functools import cache, partial
 from os import fspath
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +25,8 @@ from contactbench.harness.running.shared_options import (
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score.batches import ScoredColumns, run_scorers, unfinished
 from contactbench.harness.score.derived import write_derived
+from contactbench.harness.score.genome_tracks import GenomeTrackOptions, new_tracks
+from contactbench.harness.score.inputs import advise_on_empty, inputs_of_store
 from contactbench.harness.score.percentiles import percentile_columns
 from contactbench.harness.score.sources import stored
 from contactbench.harness.storage import ownership
@@ -40,6 +42,7 @@ from contactbench.harness.storage.score_columns import (
 from contactbench.harness.storage.store import ROW_KEY, Pairs, open_pairs
 from contactbench.scoring.columns import Column
 from contactbench.scoring.contract import RUN
+from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.outcomes import ERROR
 from contactbench.scoring.plugins.choice import (
     FROM_PYTHON,
@@ -58,7 +61,7 @@ class ScorerFailure(InputError):
 
 
 @dataclass(frozen=True)
-class ScoreOptions(ScorerOptions, WorkerOptions):
+class ScoreOptions(ScorerOptions, GenomeTrackOptions, WorkerOptions):
     """The options of `score`."""
 
     folder: Annotated[
@@ -115,7 +118,10 @@ def score(options: ScoreOptions) -> pd.DataFrame:
         earlier = without(read_manifest(run), drop)
         if options.only:
             earlier |= {"built_ins": False, "scorers": [], "tables": [], "columns": {}}
-        choice = choose_scorers(earlier, options.scorers, options.score_settings)
+        if tracks := new_tracks(run, options, pairs.table["chrom"]):
+            tracks.keep(run)
+        inputs = cache(partial(inputs_of_store, pairs))
+        choice = choose_scorers(earlier, options.scorers, options.score_settings, inputs)
         if options.recompute:
             choice.scorers = {n: replace(s, recompute=True) for n, s in choice.scorers.items()}
         joined = _joined_columns(run, pairs, choice, earlier, new_tables)
@@ -123,9 +129,12 @@ def score(options: ScoreOptions) -> pd.DataFrame:
             raise InputError("that leaves no score; add one with --scorer, or --scorer all.")
         if notice := outdated_notice(pairs.provenance, pairs.table):
             say(f"warning: {notice}")
+        for notice in choice.notices():
+            say(notice)
         stage = _Stage(run, pairs, choice, earlier, joined, workers, options.strict)
         stage.save_others_before_plug_ins()
         table, results = stage.score(list(choice.scorers.values()))
+        advise_on_empty(pairs, choice, results.columns)
         if results.columns:
             score_tasks(run, choice, workers, options.strict)
     _report(results.columns, results.failures)
@@ -197,10 +206,12 @@ def score_store(
     objects that the run was given. With no `folder`, the built-in scorers are used.
     """
     earlier = read_manifest(RunFolder(Path(folder)) if folder else None)
-    choice = choose_scorers(earlier, scorers, None)
-    for spec, why in choice.not_run.items():
-        say(f"{spec}, which {why}, is left out.")
     with open_pairs(store) as pairs, exclusive(pairs.path.parent.resolve() / ".lock"):
+        choice = choose_scorers(earlier, scorers, None, cache(partial(inputs_of_store, pairs)))
+        for spec, why in choice.not_run.items():
+            say(f"{spec}, which {why}, is left out.")
+        for notice in choice.notices():
+            say(notice)
         refuse_labels(pairs.table.columns, choice.entries)
         pool = LocalWorkerOptions(workers=workers).pool
         results = _columns(pairs, choice, _comparable(choice.scorers.values()), pool, strict=False)
@@ -208,9 +219,17 @@ def score_store(
         return score_table(pairs.table, results.columns)
 
 
-def choose_scorers(earlier: dict[str, Any], scorers: Scorers, settings: str | int | None) -> Choice:
-    """The scorers given now, and those of an `earlier` scores.json that the user has named."""
-    return choose(earlier, scorers, settings, consent.is_allowed, consent.allow)
+def choose_scorers(
+    earlier: dict[str, Any],
+    scorers: Scorers,
+    settings: str | int | None,
+    inputs: Callable[[], Inputs] | None = None,
+) -> Choice:
+    """The scorers given now, and those of an `earlier` scores.json that the user has named.
+
+    `inputs()` describes the pairs, so that `published` adds only the scorers that apply to them.
+    """
+    return choose(earlier, scorers, settings, consent.is_allowed, consent.allow, inputs)
 
 
 def check_scorers(

@@ -9,6 +9,7 @@ import pandas as pd
 from contactbench.analysis.browser import tile_bedgraphs
 from contactbench.harness.analyze.showcase import write_showcase
 from contactbench.harness.compare.derived import write_null
+from contactbench.harness.compare.published_tracks import write_published_tracks
 from contactbench.harness.compare.tracks import write_detail_tracks, write_score_tracks
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.bedgraphs import write_bedgraphs
@@ -32,4 +33,5 @@ def write_derived(
         write_score_tracks(run, table)
         write_null(run, table, score_other)
         write_detail_tracks(run, table, workers)
+        write_published_tracks(run, table, workers)
     write_showcase(run)

@@ -15,15 +15,17 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.harness.compare.chromosomes import chromosome_reader
 from contactbench.harness.running.batching import split_by_cost
+from contactbench.harness.score.genome_tracks import read_tracks, tracks_file
 from contactbench.harness.storage.counts import counts_file, open_counts
 from contactbench.harness.storage.store import NO_MAP, Pairs
 from contactbench.maps import Map
+from contactbench.regions import chromosome_finder
 from contactbench.scoring.contract import Undefined
 from contactbench.scoring.facts import CONTACTS, PairFacts
 from contactbench.scoring.places import facts_at, locate_pairs
 from contactbench.scoring.sharing import freeze
 from contactbench.scoring.unpacking import frozen_pairs
-from contactbench.scoring.wholes import ChromosomePair, Rows, Run, blocks_of_rows
+from contactbench.scoring.wholes import ChromosomePair, GenomeTracks, Rows, Run, blocks_of_rows
 
 # Stored batches are known by their number, so these are part of the cache's key.
 BATCH_ROWS, BATCH_PIXELS = 64, 64 * 448**2
@@ -115,22 +117,32 @@ def chromosomes_of(source: PairSource) -> PairSource | None:
                 groups[chrom, *samples].append(row)
     batches = [np.array(rows) for rows in groups.values()]
 
+    path = tracks_file(pairs.path)
+    genome_tracks = read_tracks(path) if path else {}
+    spelled = chromosome_finder(genome_tracks)
+
     def read(rows: Rows) -> Callable[[], Any]:
+        chrom = table["chrom"][rows[0]]
+        tracks = genome_tracks.get(spelled(chrom) or "")
         windows_bp = table.loc[rows, ["window_start", "window_end"]].to_numpy().tolist()
-        return partial(_read_chromosome, reader, table["chrom"][rows[0]], int(rows[0]), windows_bp)
+        return partial(_read_chromosome, reader, chrom, int(rows[0]), windows_bp, tracks)
 
     return source._replace(batches=batches, read=read, key=f"chromosomes {source.key}")
 
 
 @contextmanager
 def _read_chromosome(
-    reader: Callable[[str, int], Any], chrom: str, row: int, windows_bp: list[list[int]]
+    reader: Callable[[str, int], Any],
+    chrom: str,
+    row: int,
+    windows_bp: list[list[int]],
+    tracks: GenomeTracks | None,
 ) -> Iterator[ChromosomePair]:
     try:
         reference, perturbed = reader(chrom, row)
     except InputError as error:  # a file has gone, which must not stop the other scores
         raise Undefined(str(error)) from error
-    yield ChromosomePair(chrom, reference, perturbed, windows_bp)
+    yield ChromosomePair(chrom, reference, perturbed, windows_bp, tracks)
 
 
 def run_of(source: PairSource, scores: NDArray[np.float64], in_blocks: bool) -> PairSource | None:

@@ -18,7 +18,7 @@ from contactbench.scoring.sharing import frozen
 from contactbench.scoring.wholes import Run
 from contactbench.significance import z_scores
 
-FAMILY = "basic"
+FAMILY, ORDER = "basic", 40
 
 Placed = Mapping[int, tuple[float, float, int]]
 

@@ -9,11 +9,19 @@ from types import ModuleType
 from typing import Any
 
 from contactbench.errors import InputError
-from contactbench.scoring.catalogue import built_in_scorers, settings_name
+from contactbench.scoring.catalogue import (
+    PUBLISHED,
+    built_in_scorers,
+    published_for,
+    published_scorers,
+    settings_name,
+)
 from contactbench.scoring.columns import Column, about
 from contactbench.scoring.contract import RUN, Scorer
+from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.plugins.portable import PortableScorer, portable_object, portable_scorers
 from contactbench.scoring.plugins.specs import NotFound, ScorerLike, Spec, listed, parse_spec
+from contactbench.scoring.traits import traits_of
 
 ALL = "all"  # the spec of every built-in scorer, which undoes `only`
 FROM_PYTHON = "a Python object"
@@ -34,6 +42,12 @@ class Choice:
     entries: dict[str, dict[str, Any]] = field(default_factory=dict)
     specs: list[str] = field(default_factory=list)
     not_run: dict[str, str] = field(default_factory=dict)  # remembered specs, and why
+    inputs: Callable[[], Inputs] | None = None
+    """Describes what will be scored. Without it, `published` adds every published scorer."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The published scorers that do not apply to the inputs, and why."""
+    built_in: dict[str, Scorer] = field(default_factory=dict)
+    """Those of the scorers that are contactbench's own, loaded."""
     _modules: dict[Path, ModuleType] = field(default_factory=dict)
 
     def add_built_ins(self) -> None:
@@ -42,13 +56,28 @@ class Choice:
         for name in built_in_scorers():
             self._add_built_in(name)
 
-    def _add_built_in(self, name: str) -> None:
+    def _add_published(self) -> None:
+        scorers = list(published_scorers().values())
+        if self.inputs:
+            scorers, self.left_out = published_for(self.inputs())
+        for scorer in scorers:
+            self._add_built_in(scorer.name, PUBLISHED)
+        if PUBLISHED not in self.specs:
+            self.specs.append(PUBLISHED)
+
+    def _means_published(self, item: ScorerLike) -> bool:
+        return item == PUBLISHED and PUBLISHED not in self.scorers  # a plug-in may be called that
+
+    def _add_built_in(self, name: str, source: str = "") -> None:
         ((portable, scorer),) = portable_scorers(Spec(name=name), self.settings, self._modules)
-        self._add(portable, scorer, "")
+        self._add(portable, scorer, source)
 
     def add_remembered(self, specs: Iterable[str], is_allowed: Callable[[Spec], bool]) -> None:
         """Add a folder's scorers, but none whose file has gone or that the user has never named."""
         for text in specs:
+            if self._means_published(text):
+                self._add_published()
+                continue
             try:
                 spec = parse_spec(text, self._known())
                 if is_allowed(spec):
@@ -63,6 +92,9 @@ class Choice:
 
     def add(self, item: ScorerLike, allow: Callable[[Spec], None]) -> None:
         """Add a scorer that the user has named, and tell `allow` of it if it is in a file."""
+        if self._means_published(item):
+            self._add_published()
+            return
         if isinstance(item, Scorer) and item.is_built_in and not item.defaults:
             item = str(Spec(name=item.name.partition("[")[0], parameters=item.chosen))
         if isinstance(item, Scorer):
@@ -128,6 +160,33 @@ class Choice:
         self.entries[portable.name] = about(
             role, direction, scorer.family, scorer.description, parameters=parameters
         ) | {"source": source, "key": portable.key, "label": scorer.label}
+        if not portable.is_plug_in:
+            self.built_in[portable.name] = scorer
+            if citation := traits_of(scorer).citation:
+                self.entries[portable.name]["citation"] = citation
+
+    def require_possible(self) -> None:
+        """Stop if a scorer that was asked for by name cannot score the inputs' chromosomes."""
+        for name, scorer in self.built_in.items():
+            obstacle = traits_of(scorer).obstacle
+            inputs = self.inputs() if obstacle and self.inputs else Inputs()
+            if obstacle and inputs.has_chromosomes and (reason := obstacle(inputs)):
+                raise InputError(f"{name} cannot be used: {reason}.")
+
+    def notices(self) -> list[str]:
+        """What a user should hear before scoring starts: what is left out, and what is slow."""
+        names_by_text: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            if name not in self.scorers:
+                names_by_text.setdefault(f"left out ({reason})", []).append(name)
+        for name, scorer in self.built_in.items():
+            if self.inputs and (notice := traits_of(scorer).notice):
+                inputs = self.inputs()
+                if scorer.lengths_bp and not inputs.bin_bp:
+                    continue
+                if text := notice(inputs, **scorer.in_bins(inputs.bin_bp).parameters):
+                    names_by_text.setdefault(text, []).append(name)
+        return [f"{', '.join(names)}: {text}." for text, names in names_by_text.items()]
 
 
 def choose(
@@ -136,9 +195,11 @@ def choose(
     settings: str | int | None,
     is_allowed: Callable[[Spec], bool],
     allow: Callable[[Spec], None],
+    inputs: Callable[[], Inputs] | None = None,
 ) -> Choice:
     """The scorers that an `earlier` scores.json remembers, and those given now."""
     choice = Choice(settings_name(earlier["score_settings"] if settings is None else settings))
+    choice.inputs = inputs
     given = listed(scorers)
     if earlier["built_ins"] or ALL in given:
         choice.add_built_ins()
@@ -147,6 +208,7 @@ def choose(
         if item != ALL:
             choice.add(item, allow)
     choice.add_related()
+    choice.require_possible()
     return choice
 
 

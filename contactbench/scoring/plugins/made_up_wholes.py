@@ -7,7 +7,7 @@ from scipy import sparse
 from contactbench.maps import Chromosome, Map, pack
 from contactbench.scoring.facts import model_counts
 from contactbench.scoring.plugins.made_up import made_up_pair
-from contactbench.scoring.wholes import ChromosomePair, Run
+from contactbench.scoring.wholes import ChromosomePair, GenomeTracks, Run
 
 _BIN_BP, _WINDOW_BINS, _RUN_PAIRS = 25_000, 64, 24
 
@@ -22,7 +22,10 @@ def made_up_chromosomes(reference: Map, perturbed: Map) -> ChromosomePair:
 
     starts = range(0, len(reference) - _WINDOW_BINS + 1, _WINDOW_BINS)
     windows_bp = [(start * _BIN_BP, (start + _WINDOW_BINS) * _BIN_BP) for start in starts]
-    return ChromosomePair("chr1", chromosome(reference), chromosome(perturbed), windows_bp)
+    bins = np.arange(len(reference))
+    gc_share = 0.42 + 0.05 * np.sin(bins / 30)
+    tracks = GenomeTracks(gc_share, np.where(gc_share > 0.42, 2.0, bins % 2))
+    return ChromosomePair("chr1", chromosome(reference), chromosome(perturbed), windows_bp, tracks)
 
 
 def made_up_run() -> Run:

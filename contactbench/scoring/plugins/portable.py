@@ -21,7 +21,7 @@ from contactbench.own_code.sources import (
     source_digest,
 )
 from contactbench.own_code.watch import Watch
-from contactbench.scoring.contract import PAIR, Scorer
+from contactbench.scoring.contract import GENOME_TRACKS, PAIR, Scorer
 from contactbench.scoring.plugins.specs import Spec, load_spec
 
 
@@ -40,6 +40,9 @@ class PortableScorer:
     whole: str = field(default=PAIR, compare=False)
     needs: str = field(default="", compare=False)
     in_blocks: bool = field(default=False, compare=False)
+    has_pair_form: bool = field(default=False, compare=False)
+    """Whether a chromosome's scorer can score a pair that is part of none."""
+    asks_for_genome: bool = field(default=False, compare=False)
 
     @property
     def file(self) -> Path | None:
@@ -119,6 +122,8 @@ def _portable(
         whole=scorer.whole,
         needs=scorer.needs,
         in_blocks=scorer.in_blocks,
+        has_pair_form=scorer.of_pair is not None,
+        asks_for_genome=GENOME_TRACKS in scorer.asks,
     )
 
 

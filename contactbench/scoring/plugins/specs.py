@@ -20,15 +20,26 @@ import numpy as np
 
 from contactbench.errors import InputError
 from contactbench.own_code.sources import import_afresh
-from contactbench.scoring.catalogue import built_in_scorers
-from contactbench.scoring.contract import Scorer, Undefined, scorer, scorers_in
+from contactbench.regions import base_pairs
+from contactbench.scoring.catalogue import (
+    PUBLISHED,
+    built_in_scorer,
+    built_in_scorers,
+    published_for,
+    published_scorers,
+)
+from contactbench.scoring.contract import CHROMOSOME, Scorer, Undefined, scorer, scorers_in
+from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.outcomes import user_traceback
+from contactbench.scoring.wholes import first_step
 
 ScorerLike = str | PathLike[str] | Scorer
 
 _SPEC = re.compile(
     r"(?P<source>.*?)(:(?P<name>\w[\w.-]*))?(\[(?P<parameters>\s*\w+\s*=.*|[^\[\]]*)\])?", re.S
 )
+
+_LENGTH = re.compile(r"\b(\w+_bp)\s*=\s*(\d[\d.]*\s*(?:[km]b?p?|bp))(?=\s*(?:,|$))", re.I)
 
 
 class NotFound(InputError):
@@ -71,15 +82,23 @@ def parse_spec(text: str | PathLike[str], known: Mapping[str, Spec] | None = Non
         return Spec(file, "", name, parameters)
     if (name or "." in source) and all(part.isidentifier() for part in source.split(".")):
         return Spec(_module_file(source), source, name, parameters)
+    if source in published_scorers():
+        return Spec(name=source, parameters=parameters)
+    names = ", ".join({**known, **published_scorers()})
     raise InputError(
-        f"no scorer called {source!r}. Choose from {', '.join(known)}, with any parameters as in "
-        "'tads[threshold=0.3]', or give the path of a .py file or package.module:function."
+        f"no scorer called {source!r}. Choose from {names}, with any parameters as in "
+        f"'tads[threshold=0.3]', or give {PUBLISHED}, the path of a .py file or "
+        "package.module:function."
     )
 
 
 def _parameters(text: str) -> dict[str, Any]:
+    """Read `name=value,other=value`. A name that ends in `_bp` may have a value like 250kb."""
+    in_bp = _LENGTH.sub(
+        lambda found: f"{found[1]}={base_pairs(found[2].replace(' ', ''), found[1])}", text
+    )
     try:
-        call = ast.parse(f"f({text})", mode="eval").body
+        call = ast.parse(f"f({in_bp})", mode="eval").body
         if not isinstance(call, ast.Call) or call.args:
             raise ValueError(text)
         return {
@@ -116,7 +135,7 @@ def load_spec(
 ) -> list[tuple[Spec, Scorer]]:
     """Each scorer that a spec picks, with the spec that picks it alone. Fills in `modules`."""
     if spec.file is None:
-        return [(spec, _tried(built_in_scorers(settings)[spec.name], spec.parameters))]
+        return [(spec, _tried(built_in_scorer(spec.name, settings), spec.parameters))]
     if spec.file not in modules:
         modules[spec.file] = _import(spec.file, spec.module_name)
     module = modules[spec.file]
@@ -158,7 +177,11 @@ def _tried(base: Scorer, parameters: Mapping[str, Any]) -> Scorer:
         return base
     chosen, blank = base.with_parameters(**parameters), np.zeros((4, 4))
     try:
-        if chosen.is_built_in:
+        if chosen.is_built_in and chosen.whole == CHROMOSOME and not chosen.lengths_bp:
+            from contactbench.scoring.plugins.made_up_wholes import made_up_chromosomes  # pandas
+
+            first_step(chosen, made_up_chromosomes(blank, blank))
+        elif chosen.is_built_in:
             chosen(blank, blank)
     except Undefined:
         pass
@@ -168,18 +191,25 @@ def _tried(base: Scorer, parameters: Mapping[str, Any]) -> Scorer:
 
 
 def load_scorers(
-    scorers: ScorerLike | Iterable[ScorerLike], settings: str | None = None
+    scorers: ScorerLike | Iterable[ScorerLike],
+    settings: str | None = None,
+    inputs: Inputs | None = None,
 ) -> list[Scorer]:
-    """The scorers that some specs pick. Scorers and plain functions pass through."""
+    """The scorers that some specs pick. Scorers and plain functions pass through.
+
+    `published` picks those that apply to `inputs`, by default one predicted pair.
+    """
     modules: dict[Path, ModuleType] = {}
     loaded: dict[str, Scorer] = {}
     known: dict[str, Spec] = {}
     for item in listed(scorers):
-        picked = (
-            [(None, item)]
-            if isinstance(item, Scorer)
-            else load_spec(parse_spec(item, known), settings, modules)
-        )
+        picked: Iterable[tuple[Spec | None, Scorer]]
+        if isinstance(item, Scorer):
+            picked = [(None, item)]
+        elif item == PUBLISHED and item not in known:
+            picked = [(None, each) for each in published_for(inputs or Inputs())[0]]
+        else:
+            picked = load_spec(parse_spec(item, known), settings, modules)
         for spec, each in picked:
             if each.name in loaded and loaded[each.name].function is not each.function:
                 raise InputError(f"two scorers are called {each.name!r}; rename one.")
