@@ -47,7 +47,8 @@ def read_transcription_starts(path: Path) -> dict[str, NDArray[np.int64]]:
 
 def _read_gtf(path: Path) -> pd.DataFrame:
     """The chrom, start, end and strand of each transcript, in BED's coordinates."""
-    best_level, rows = max(_LEVELS.values()), []
+    best_level = max(_LEVELS.values())
+    rows: list[tuple[str, str, str, int, int]] = []
     for line, fields in read_fields(path):
         if len(fields) < _GTF_FIELDS or not (fields[3].isdecimal() and fields[4].isdecimal()):
             raise InputError(

@@ -45,6 +45,6 @@ def facts_at(place: np.void, **contacts: Any) -> PairFacts:
         chrom=str(chrom) or None,
         map_start=map_start if has_start else None,
         edit_bins=(first_bin, stop_bin) if first_bin < stop_bin else None,
-        in_register=in_register,
+        in_register=bool(in_register),
         **contacts,
     )

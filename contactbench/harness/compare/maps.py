@@ -105,7 +105,7 @@ def _keep_counts(
     on_chromosome = defaultdict(list)
     for sample, bins in maps:
         on_chromosome[sample, bins.chrom].append(bins)
-    weights = {(k, chrom): files[k].weights(chrom) for k, chrom in sorted(on_chromosome)}
+    weights = {(k, chrom): files[k].given_weights(chrom) for k, chrom in sorted(on_chromosome)}
     jobs: list[_TileJob] = []
     for sample, chrom in weights:
         stops = np.zeros(len(weights[sample, chrom]), np.int64)

@@ -129,7 +129,7 @@ def score(options: ScoreOptions) -> pd.DataFrame:
             raise InputError("that leaves no score; add one with --scorer, or --scorer all.")
         if notice := outdated_notice(pairs.provenance, pairs.table):
             say(f"warning: {notice}")
-        for notice in choice.notices():
+        for notice in choice.notices(finished=earlier["columns"]):
             say(notice)
         stage = _Stage(run, pairs, choice, earlier, joined, workers, options.strict)
         stage.save_others_before_plug_ins()

@@ -125,6 +125,10 @@ class ContactFile(ABC):
         weights = self._weights(chrom)
         return np.where(np.isfinite(weights) & (weights > 0), weights, np.nan)
 
+    def given_weights(self, chrom: str) -> Vector:
+        """`weights`, but as other tools see them: a bin without reads keeps any that it has."""
+        return self.weights(chrom)
+
     def require_weights(self) -> None:
         """Stop if the file has no weights, and was neither balanced nor asked for as it is."""
         if self.normalization is None:

@@ -137,6 +137,10 @@ class CoolFile(WeightedFile):
         weights[self._without_reads(bins, np.isfinite(weights))] = np.nan
         return weights
 
+    def given_weights(self, chrom: str) -> Vector:
+        is_stored = self.normalization in self._divides
+        return self._factors(chrom) if is_stored else super().given_weights(chrom)
+
     def _without_reads(self, bins: slice, candidates: NDArray[np.bool_]) -> NDArray[np.intp]:
         """Those of the candidate bins that have no stored pixel, cis or trans."""
         offsets = self._row_offsets(bins)

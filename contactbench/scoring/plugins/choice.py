@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -173,14 +173,17 @@ class Choice:
             if obstacle and inputs.has_chromosomes and (reason := obstacle(inputs)):
                 raise InputError(f"{name} cannot be used: {reason}.")
 
-    def notices(self) -> list[str]:
-        """What a user should hear before scoring starts: what is left out, and what is slow."""
+    def notices(self, finished: Container[str] = ()) -> list[str]:
+        """What a user should hear before scoring starts: what is left out, and what is slow.
+
+        Nothing is said of the scores that are `finished` already.
+        """
         names_by_text: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
             if name not in self.scorers:
                 names_by_text.setdefault(f"left out ({reason})", []).append(name)
         for name, scorer in self.built_in.items():
-            if self.inputs and (notice := traits_of(scorer).notice):
+            if name not in finished and self.inputs and (notice := traits_of(scorer).notice):
                 inputs = self.inputs()
                 if scorer.lengths_bp and not inputs.bin_bp:
                     continue
