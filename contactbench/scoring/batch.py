@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, TypedDict
 
 from contactbench.maps import Map
@@ -98,12 +99,17 @@ def _score_pairs(scorers: Sequence[Scorer], batch: Batch, watching: Watching) ->
 
 
 def _score_whole(scorers: Sequence[Scorer], batch: Batch, watching: Watching) -> Timed:
-    """The time is the batch's, divided among its rows and its scorers."""
+    """A scorer's time is divided among the rows, and averaged with those that share its `on`."""
+    outcomes, cpu_ms = [], []
     with batch.read() as whole, watching():
         began = time.thread_time()
-        outcomes = list(attempt_whole(scorers, whole, strict=batch.strict))
-        cpu_ms = 1000 * (time.thread_time() - began)
-    return outcomes, [cpu_ms / batch.size / len(scorers)] * len(scorers)
+        for of_scorer in attempt_whole(scorers, whole, strict=batch.strict):
+            outcomes.append(of_scorer)
+            cpu_ms.append(1000 * (time.thread_time() - began) / batch.size)
+            began = time.thread_time()
+    steps = [(scorer.on or scorer, repr(scorer.on_arguments)) for scorer in scorers]
+    timed = list(zip(steps, cpu_ms, strict=True))
+    return outcomes, [fmean(ms for other, ms in timed if other == step) for step in steps]
 
 
 def _summary(outcomes: Sequence[Outcome], cpu_ms: float) -> Scored:
