@@ -14,6 +14,7 @@ from .harness.chess.inputs import write_synthetic as write_synthetic
 from .harness.chess.sim import chess_sim as chess_sim
 from .harness.compare.command import compare as compare
 from .harness.evaluate.command import evaluate as evaluate
+from .harness.evaluate.exchange import task_pairs as task_pairs
 from .harness.generate import generate as generate
 from .harness.importing import import_maps as import_maps
 from .harness.predict.command import predict as predict

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import pandas as pd
 
-from contactbench.harness.evaluate.command import evaluate_run
+from contactbench.harness.evaluate.command import evaluate_run, samples_for_run
 from contactbench.harness.generate import generate_into
 from contactbench.harness.predict.command import predict_screen
 from contactbench.harness.predict.predictor import find_predictor
@@ -26,7 +26,7 @@ class RunOptions(PresetOptions, Settings):
     out: Annotated[Location, Option("The run folder.", flag="--out")]
     _: KW_ONLY
     evaluate: Annotated[
-        bool, Option("Also test the scorers on distortions and on tasks with known answers.")
+        bool, Option("Also rank the scorers on the suite of tasks with known answers.")
     ] = True
 
 
@@ -42,11 +42,12 @@ def run(options: RunOptions) -> pd.DataFrame:
         settings = resolve(options.given, folder, default="quick")
         check_scorers(settings.scorers, settings.score_settings)
         predictor = find_predictor(settings)
+        samples = samples_for_run(settings) if options.evaluate else []
         edits = generate_into(folder, settings, predictor.geometry.window_bp)
         predict_screen(folder, edits, folder.perturbations, settings, predictor)
         scores = score_run(folder, settings)
         if options.evaluate:
-            evaluate_run(folder, settings, predictor)
+            evaluate_run(folder, settings, predictor, samples)
         finish(folder, scores, settings, began)
     return scores
 

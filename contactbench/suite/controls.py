@@ -3,13 +3,27 @@
 import zlib
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from contactbench.maps import Map
+from contactbench.scoring.contract import Scorer
 from contactbench.suite.pair import Pair
 
 _STRIDE = 3  # every third row and column says enough, at a ninth of the cost
 _LOCAL_REACH = 0.1
+
+
+class Control(Scorer):
+    """A control in the place of a scorer. Its function takes the whole `Pair`."""
+
+    @property
+    def asks(self) -> frozenset[str]:
+        return frozenset()
+
+    def evaluate(self, reference: Map, perturbed: Map, facts: Any = None) -> Any:
+        return self.function(facts.pair)
 
 
 def random(pair: Pair) -> float:

@@ -30,6 +30,16 @@ class Suite(NamedTuple):
     notes: list[str]
 
 
+def why_too_small(geometry: Geometry) -> str:
+    """Why a model's maps cannot hold the tasks, or nothing if they can."""
+    if geometry.window_bp >= SMALLEST_WINDOW_BP and geometry.n_bins >= FEWEST_BINS:
+        return ""
+    return (
+        f"the model's window is {geometry.window_bp:,} bp and its map {geometry.n_bins} bins, and "
+        f"the tasks need at least {SMALLEST_WINDOW_BP} bp and {FEWEST_BINS} bins"
+    )
+
+
 def draw_suite(
     design: Design,
     geometry: Geometry,
@@ -56,11 +66,8 @@ def draw_suite(
         Text that names the model, its weights and the files' contents. It changes only the ids
         and the digest, so that the scores of one suite are not taken for another's.
     """
-    if geometry.window_bp < SMALLEST_WINDOW_BP or geometry.n_bins < FEWEST_BINS:
-        raise InputError(
-            f"the model's window is {geometry.window_bp:,} bp and its map {geometry.n_bins} bins; "
-            f"the tasks need at least {SMALLEST_WINDOW_BP} bp and {FEWEST_BINS} bins."
-        )
+    if reason := why_too_small(geometry):
+        raise InputError(f"{reason}; evaluate another model.")
     if not 0 < size <= 10:
         raise InputError(f"the suite's size is {size}; give a number above 0 and at most 10.")
     span_bp = geometry.window_bp + longest_site_bp(geometry)

@@ -17,10 +17,11 @@ import numpy as np
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.maps import MAX_BINS
+from contactbench.maps import MAX_BINS, Chromosome
 from contactbench.models.hic.band import Band
 from contactbench.models.hic.contacts import BinRange, ContactFile
 from contactbench.models.hic.reads import exact_reads
+from contactbench.models.hic.samples import Sample, SampleFile
 from contactbench.models.hic.windows import MIN_BINS
 from contactbench.regions import base_pairs
 from contactbench.suite.reads import Counts, Values, flat
@@ -57,6 +58,12 @@ class Library:
     def weights(self, chrom: str) -> Values:
         """Each bin's balancing weight, NaN if it is missing."""
         return self.file.weights(self.file.chromosome(chrom) or chrom)
+
+    def chromosome(self, chrom: str) -> Chromosome:
+        """All of a chromosome's reads."""
+        weights = self.weights(chrom)
+        sample = Sample(SampleFile(str(self.file.path)), len(weights), file=self.file)
+        return sample.chromosome(self.file.chromosome(chrom) or chrom, weights)
 
     def counts(self, band: Band, window: BinRange, missing: Sequence[int]) -> Counts:
         """The window's flat pixels, with no reads on the `missing` bins. `band` is this file's."""

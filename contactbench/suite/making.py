@@ -9,7 +9,7 @@ from contactbench.perturbations.edits import Window
 from contactbench.suite.catalogue import FAMILIES
 from contactbench.suite.pair import Materials, Pair
 from contactbench.suite.predicted import windows_of
-from contactbench.suite.table import NO_PLACE, rows_of
+from contactbench.suite.table import NO_PLACE, Row, rows_of
 
 
 def windows_to_predict(pairs: pd.DataFrame) -> list[Window]:
@@ -23,7 +23,13 @@ def make_pairs(pairs: pd.DataFrame, materials: Materials) -> Iterator[Pair]:
     for row in rows_of(pairs):
         edit_bins = None if row.edit_start == NO_PLACE else (row.edit_start, row.edit_stop)
         sides = FAMILIES[row.family].make(row, materials)
-        yield Pair(row.id, row.bin_bp, row.chrom, row.map_start, edit_bins, sides)
+        in_register = row.task not in ("shifted", "remapped")
+        yield Pair(row.id, row.bin_bp, row.chrom, row.map_start, edit_bins, sides, in_register)
+
+
+def has_reads(row: Row) -> bool:
+    """Whether the row's maps are made from reads, which a model's own maps are not."""
+    return row.details.keys() != {"windows"}
 
 
 def true_changes(pairs: pd.DataFrame, materials: Materials) -> Iterator[Map | None]:

@@ -34,7 +34,9 @@ def from_reads(counts: Counts, weights: Values) -> Side:
     """Reads, prepared as `compare` prepares a measured window."""
     raw = square(counts, len(weights))
     balanced = raw if (weights == 1).all() else raw * np.outer(weights, weights)
-    return Side(freeze(prepare(balanced, raw)), counts, weights)
+    # Stored and exported maps have single precision, and every route must give the same scores.
+    contacts = prepare(balanced, raw).astype(np.float32).astype(np.float64)
+    return Side(freeze(contacts), counts, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,7 @@ class Pair:
     map_start: int
     edit_bins: tuple[int, int] | None
     _sides: tuple[Side, Side] = field(repr=False)
+    in_register: bool = True
 
     @property
     def reference(self) -> Map:
@@ -61,9 +64,17 @@ class Pair:
         return self._sides[1].contacts
 
     @property
-    def facts(self) -> PairFacts:
+    def weights(self) -> tuple[Values, Values] | None:
+        """Both samples' balancing weights, NaN on missing bins."""
+        one, other = (side.weights for side in self._sides)
+        return None if one is None or other is None else (one, other)
+
+    @property
+    def facts(self) -> "SuiteFacts":
         """What a scorer may ask for. A model's own maps offer model counts in place of reads."""
-        place = PairFacts(self.bin_bp, self.chrom, self.map_start, self.edit_bins)
+        place = SuiteFacts(
+            self.bin_bp, self.chrom, self.map_start, self.edit_bins, self.in_register, pair=self
+        )
         if self._sides[0].counts is None:
             return replace(place, predicted=True)
         return replace(place, counts=lambda: self.counts, balanced=lambda: self.balanced)
@@ -80,11 +91,17 @@ class Pair:
     @cached_property
     def balanced(self) -> tuple[Map, Map] | None:
         """Both samples' balanced contacts, NaN on missing bins."""
-        one, other = (side.weights for side in self._sides)
-        if self.counts is None or one is None or other is None:
+        if self.counts is None or self.weights is None:
             return None
-        first, second = self.counts
+        (first, second), (one, other) = self.counts, self.weights
         return freeze(first * np.outer(one, one)), freeze(second * np.outer(other, other))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteFacts(PairFacts):
+    """A pair's facts, with the pair itself for the controls. No scorer can ask for that."""
+
+    pair: Pair
 
 
 class Contacts(NamedTuple):
@@ -123,16 +140,19 @@ class Materials:
             self._references[key] = make()
         return self._references[key]
 
-    def reads(self, name: str, row: Row) -> Contacts:
-        """A library's reads in the row's window, less the bins that its details list as missing."""
+    def library(self, name: str) -> Library:
         if name not in self._libraries:
             raise InputError(
                 f"the suite was drawn with the library {name}, which is no longer among the "
                 "samples; give the same table of samples, or evaluate afresh."
             )
+        return self._libraries[name]
+
+    def reads(self, name: str, row: Row) -> Contacts:
+        """A library's reads in the row's window, less the bins that its details list as missing."""
         first = row.map_start // row.bin_bp
         window = BinRange(row.chrom, first, first + row.n_bins)
-        return self._recent_reads(self._libraries[name], window, tuple(row.details["missing"]))
+        return self._recent_reads(self.library(name), window, tuple(row.details["missing"]))
 
     def _read(self, library: Library, window: BinRange, missing: Sequence[int]) -> Contacts:
         weights = library.weights(window.chrom)[window.first : window.stop].copy()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from contactbench.suite.skill import TOLD, WHOLE_CHROMOSOME
 from contactbench.suite.splits import TEST
 
 
@@ -27,10 +28,14 @@ class Comparison(NamedTuple):
 
 
 _RELATIONS = {"better": "better than", "worse": "worse than"}
+_ON_TRACK = {
+    TOLD: ", which is told where the change is,",
+    WHOLE_CHROMOSOME: ", on the measured tasks alone,",
+}
 
 
-def sentence(name: str, found: Comparison, *, is_told: bool, split: str) -> str:
-    subject = f"{name}, which is told where the change is," if is_told else name
+def sentence(name: str, found: Comparison, *, track: str, split: str) -> str:
+    subject = name + _ON_TRACK.get(track, "")
     if split != TEST:
         subject = f"On the {split} split, which is for tuning and gives no verdict, {subject}"
     if not found.against:

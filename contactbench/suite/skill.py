@@ -21,6 +21,9 @@ Resampled = NDArray[np.float64]
 
 Key = TypeVar("Key")
 
+BLIND, TOLD, WHOLE_CHROMOSOME = "blind", "told", "chromosome"
+"""The tracks: every task, those with a place to tell, and those that compare real libraries."""
+
 RESAMPLES = 1000
 FEWEST_BLOCKS = 3
 
@@ -33,6 +36,7 @@ class Level(NamedTuple):
     depth: int
     counted: bool
     has_place: bool
+    compares_libraries: bool
     n_blocks: int
     rows: NDArray[np.intp]
 
@@ -72,20 +76,23 @@ class Yardstick:
         self.n_blocks = int((sources == PREDICTED).sum())
         self._levels = []
         counted, edit_start = pairs["counted"].to_numpy(), pairs["edit_start"].to_numpy()
+        is_real = pairs["details"].str.contains('"libraries":', regex=False).to_numpy()
         indices = pairs.groupby(["family", "task", "depth"]).indices
         for family in FAMILIES:
             for (name, task, depth), rows in indices.items():
                 if name == family:
                     has_place = bool((edit_start[rows] != NO_PLACE).all())
                     is_counted, n_blocks = bool(counted[rows[0]]), len(set(self._blocks[rows]))
-                    level = Level(name, task, int(depth), is_counted, has_place, n_blocks, rows)
+                    kind = is_counted, has_place, bool(is_real[rows[0]])
+                    level = Level(name, task, int(depth), *kind, n_blocks, rows)
                     self._levels.append((level, self._tally(level)))
 
-    def measure(self, scores: NDArray[np.float64], told: bool = False) -> Skill:
-        """`scores` has a value or NaN for each pair. If `told`, only tasks with a place count."""
+    def measure(self, scores: NDArray[np.float64], track: str = BLIND) -> Skill:
+        """The skill on one track's tasks, from a value or NaN for each pair."""
         levels = []
         for level, tally in self._levels:
-            if told and not level.has_place:
+            on_track = {TOLD: level.has_place, WHOLE_CHROMOSOME: level.compares_libraries}
+            if not on_track.get(track, True):
                 continue
             higher, lower = scores[tally.higher], scores[tally.lower]
             won = tally.weight * ((higher > lower).astype(np.int8) - (higher < lower))
@@ -96,7 +103,8 @@ class Yardstick:
         tasks = _means([((level.family, level.task), skill) for level, skill in levels])
         counted = {(level.family, level.task) for level, _ in levels if level.counted}
         families = _means([(key[0], skill) for key, skill in tasks.items() if key in counted])
-        return Skill(levels, tasks, families, np.mean(list(families.values()), axis=0))
+        no_skill = [np.full(len(self._drawn), np.nan)]
+        return Skill(levels, tasks, families, np.mean(list(families.values()) or no_skill, axis=0))
 
     def interval(self, value: Resampled, level: Level | None = None) -> tuple[float, float]:
         """The 95% interval, by Student's t with the resamples' spread; NaN with too few blocks.

@@ -13,11 +13,18 @@ from contactbench.suite.catalogue import FAMILIES
 from contactbench.suite.controls import CONTROLS
 from contactbench.suite.families import depth
 from contactbench.suite.sentences import Comparison, sentence
-from contactbench.suite.skill import Level, Resampled, Skill, Yardstick
+from contactbench.suite.skill import (
+    BLIND,
+    TOLD,
+    WHOLE_CHROMOSOME,
+    Level,
+    Resampled,
+    Skill,
+    Yardstick,
+)
 from contactbench.suite.splits import DEVELOPMENT, SPLITS, TEST
 from contactbench.suite.table import Identity, identify
 
-BLIND, TOLD = "blind", "told"
 WANTED_AUROC = 0.8
 
 _ESTIMATE = ["skill", "low", "high"]
@@ -53,6 +60,8 @@ def judge(
     published: Sequence[str],
     *,
     told: Collection[str] = (),
+    of_chromosomes: Collection[str] = (),
+    only_ranked: Collection[str] = (),
     hidden: Collection[str] = (),
     cpu_ms: Mapping[str, float] | None = None,
     split: str = TEST,
@@ -70,6 +79,10 @@ def judge(
         whatever else is scored or shown. Any other column but a control is a plug-in.
     told
         The columns whose scorers ask for `edit_bins`.
+    of_chromosomes
+        Those that need a whole chromosome, and so are ranked on real libraries alone.
+    only_ranked
+        Further published scorers. They are not compared, and are never picked as the best.
     hidden
         Columns to leave out of the tables. They can still be the best published.
     split
@@ -78,23 +91,23 @@ def judge(
     values = _checked(pairs, scores, published, split)
     in_split = (pairs["split"] == split).to_numpy()
     yardstick = Yardstick(pairs[in_split])
-    best = _best_published(pairs, values, published, told)
+    contested = [BLIND, TOLD, WHOLE_CHROMOSOME] if of_chromosomes else [BLIND, TOLD]
+    best = _best_published(pairs, values, published, told, contested)
     shown = [name for name in values if name not in hidden]
     tracks = {name: TOLD if name in told else BLIND for name in shown}
+    tracks |= {name: WHOLE_CHROMOSOME for name in shown if name in of_chromosomes}
     own = {name: values[name][in_split] for name in values}
-    skills = {name: yardstick.measure(own[name], name in told) for name in shown}
+    skills = {name: yardstick.measure(own[name], tracks[name]) for name in shown}
 
-    rivals = {
-        track: yardstick.measure(own[name], track == TOLD) for track, name in best.items() if name
-    }
+    rivals = {track: yardstick.measure(own[name], track) for track, name in best.items() if name}
     comparisons = []
     for name in shown:
-        if name not in published and name not in CONTROLS:
+        if name not in published and name not in CONTROLS and name not in only_ranked:
             track = tracks[name]
             found = _compare(yardstick, skills[name], rivals.get(track), best[track])
             row = {"scorer": name, "track": track, **found._asdict()}
             row |= {"gains": ", ".join(found.gains), "loses": ", ".join(found.loses)}
-            said = sentence(name, found, is_told=track == TOLD, split=split)
+            said = sentence(name, found, track=track, split=split)
             comparisons.append(row | {"sentence": said})
     return Verdict(
         identify(pairs),
@@ -155,20 +168,22 @@ def _best_published(
     values: Mapping[str, NDArray[np.float64]],
     published: Sequence[str],
     told: Collection[str],
+    tracks: Sequence[str],
 ) -> dict[str, str | None]:
-    """On the told track the blind ones compete too, on that track's tasks."""
+    """The blind ones compete on every track, on that track's tasks."""
     in_split = (pairs["split"] == DEVELOPMENT).to_numpy()
     if not in_split.any():
-        return {BLIND: None, TOLD: None}
+        return dict.fromkeys(tracks)
     yardstick = Yardstick(pairs[in_split], resamples=0)
     best = {}
-    for track in BLIND, TOLD:
+    for track in tracks:
         overall = {
-            name: yardstick.measure(values[name][in_split], track == TOLD).overall[0]
+            name: yardstick.measure(values[name][in_split], track).overall[0]
             for name in sorted(published)
             if track == TOLD or name not in told
         }
-        best[track] = max(overall, key=overall.__getitem__, default=None)
+        measured = [name for name in overall if not np.isnan(overall[name])]
+        best[track] = max(measured, key=overall.__getitem__, default=None)
     return best
 
 
@@ -221,7 +236,7 @@ def _leaderboard(
     first = ["scorer", "track", "overall", "overall_low", "overall_high"]
     board = pd.DataFrame(rows, columns=[*first, *FAMILIES, "reads_needed", "cpu_ms"])
     ranks = board["overall"].astype(float).groupby(board["track"]).rank("min", ascending=False)
-    board.insert(2, "rank", ranks.astype(int))
+    board.insert(2, "rank", ranks.fillna(len(board)).astype(int))
     return board.sort_values(["track", "rank", "scorer"], ignore_index=True)
 
 

@@ -1,150 +1,180 @@
-"""Scoring the tasks' pairs with a run's scorers, keeping every finished batch."""
+"""Scoring a suite with its own yardsticks, its controls and the run's scorers."""
 
-import inspect
 import pickle
-from collections.abc import Sequence
-from functools import cache, partial
-from pathlib import Path
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from contactbench.analysis.tasks import controls
-from contactbench.harness.evaluate.folder import FORMAT_VERSION, EvaluationFolder
-from contactbench.harness.evaluate.pairs import TaskMaps, describe_pairs
+from contactbench.harness.evaluate.results import (
+    CONTROL,
+    NEW,
+    PUBLISHED,
+    YARDSTICK,
+    Entry,
+    StoredSuite,
+    write_entries,
+)
+from contactbench.harness.evaluate.sources import (
+    chromosome_source,
+    distortion_source,
+    pair_maker,
+    pair_source,
+    why_no_pairs,
+)
+from contactbench.harness.evaluate.suite_folder import SuiteFolder, current_suite
+from contactbench.harness.running import consent
 from contactbench.harness.running.console import say
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.score.batches import run_scorers
-from contactbench.harness.score.sources import PairSource, split_rows
+from contactbench.harness.score.batches import ScoredColumns, run_scorers
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import checksum, digest, write_json, write_table
+from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_cache import open_cache
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs
-from contactbench.models import read_sampling
-from contactbench.models.hic import preparation
-from contactbench.perturbations import distortions
-from contactbench.scoring.columns import Column
-from contactbench.scoring.contract import Scorer
+from contactbench.scoring import catalogue
+from contactbench.scoring.contract import RUN
 from contactbench.scoring.outcomes import ERROR
-from contactbench.scoring.places import locate_pairs
-from contactbench.scoring.plugins.choice import Choice
-from contactbench.scoring.plugins.portable import PortableScorer, package_digest
+from contactbench.scoring.plugins.choice import FROM_PYTHON, Choice, choose
+from contactbench.scoring.plugins.portable import PortableScorer
+from contactbench.suite.catalogue import yardstick_names
+from contactbench.suite.controls import CONTROLS, Control
+from contactbench.suite.verdict import BLIND, TOLD, WHOLE_CHROMOSOME
 
-_MISSING_COLUMNS = ["id", "score", "status", "reason"]
+_CONTROLS = [
+    PortableScorer(name, name, False, None, pickle.dumps(Control(function, name)))
+    for name, function in CONTROLS.items()
+]
 
 
 def score_tasks(run: RunFolder, choice: Choice, workers: Workers, strict: bool = False) -> None:
-    """Bring evaluation/'s scores level with the run's scorers, if the run has been evaluated.
+    """Bring the current suite's scores level with the run's scorers, if the run has a suite.
 
     Only what is new or changed is computed, and the model is never needed. The caller holds the
     folder's lock.
     """
-    folder = EvaluationFolder(run)
-    if not folder.has_maps:
-        if folder.has_scores:
-            say(
-                f"{folder.path} has no maps, so new scorers stay out of the scorecard; "
-                "`contactbench evaluate` predicts them again."
-            )
+    if (folder := current_suite(run)) is None:
         return
-    ownership.reserve(run, [folder.missing, folder.scores, folder.manifest])
-    pairs, listed = folder.read_pairs(), read_manifest(run)["columns"]
-    # A scorer that is not listed failed on the run's own maps, and has been reported already.
-    recipes = [
-        recipe
-        for name, recipe in choice.scorers.items()
-        if choice.entries[name]["role"] == "score" and (name in listed or not run.maps.exists())
+    if not (reason := why_no_pairs(folder)):
+        score_suite(folder, choice, workers, strict)
+    elif folder.has_scores:
+        say(f"New and changed scorers stay out of the leaderboard, as {reason}.")
+        ownership.reserve(run, [table := run.tables / "leaderboard.tsv"])
+        write_table(table, StoredSuite(folder).verdict().leaderboard)
+
+
+def score_suite(folder: SuiteFolder, choice: Choice, workers: Workers, strict: bool) -> None:
+    """Score a suite that has its maps, and write its scores and the leaderboard."""
+    pairs, in_run = folder.read_pairs(), read_manifest(folder.run)["columns"]
+    everyone = _with_published(choice)
+    scorers = [
+        scorer
+        for scorer in rankable(everyone)
+        # A plug-in that the run does not list has failed on its maps, which is reported already.
+        if scorer.name in in_run or not (scorer.is_plug_in and folder.run.maps.exists())
     ]
-    columns = _columns(folder, pairs, recipes, workers, strict)
+    scored = score_pairs(folder, pairs, [*scorers, *_CONTROLS], workers, strict)
+    worked = [each for each in scorers if each.name in scored.columns]
+    with open_pairs(folder.maps) as stored, open_cache(stored) as cache:
+        of_pairs = [each for each in worked if track_of(each) == BLIND]
+        distorted = run_scorers(distortion_source(folder), of_pairs, cache, workers, strict)
+    for failure in [*scored.failures.values(), *distorted.failures.values()]:
+        say(f"warning: in the suite, {failure}")
 
-    ids = pairs["id"].tolist()
-    values = {name: column.values for name, column in columns.items()}
-    problems = [
-        (ids[row], name, *problem)
-        for name, column in columns.items()
-        for row, problem in sorted(column.problems.items())
-    ]
-    missing = pd.DataFrame(problems, columns=_MISSING_COLUMNS)
-    for name, reasons in missing[missing["status"] == ERROR].groupby("score")["reason"]:
-        say(
-            f"warning: {name} failed on {len(reasons):,} of {len(pairs):,} task pairs, most often "
-            f"{reasons.mode().iloc[0]}; such pairs earn it nothing."
-        )
-    about: dict[str, Any] = {name: {"family": "control", "new": False} for name in columns}
-    for recipe in recipes:
-        in_run = listed.get(recipe.name, {})
-        about[recipe.name] = {
-            "family": choice.entries[recipe.name]["family"],
-            "new": recipe.is_plug_in or "[" in recipe.name,
-            "cpu_ms_per_pair": in_run.get("cpu_ms_per_pair"),
-            "key_in_run": in_run.get("key"),
-        }
-    # The run keeps the scores of a plug-in whose file has gone, and so do the tasks.
-    if folder.has_scores and (out_of_reach := [n for n in listed if n not in choice.scorers]):
-        earlier, described = _earlier(
-            folder, pairs, {n: listed[n].get("key") for n in out_of_reach}
-        )
-        values, about = values | dict(earlier.items()), about | described
-        reasons = folder.read_missing()
-        missing = pd.concat([missing, reasons[reasons["score"].isin(described)]])
-    write_table(folder.missing, missing)
-    write_table(folder.scores, pd.DataFrame({"id": pairs["id"], **values}))
-    write_json(folder.manifest, {"version": FORMAT_VERSION, "columns": about})
+    entries, yardsticks = {}, yardstick_names()
+    for scorer in worked:
+        name, column = scorer.name, scored.columns[scorer.name]
+        column.about = everyone.entries[name] | column.about | {"track": track_of(scorer)}
+        if name in yardsticks:
+            column.about["standing"] = YARDSTICK
+        else:
+            is_new = scorer.is_plug_in or "[" in name
+            column.about["standing"] = NEW if is_new else PUBLISHED
+            column.about["key_in_run"] = in_run.get(name, {}).get("key")
+        entries[name] = Entry(column, distorted.columns.get(name))
+    for name in CONTROLS:
+        scored.columns[name].about |= {"family": "control", "standing": CONTROL, "track": BLIND}
+        entries[name] = Entry(scored.columns[name])
+    entries |= _not_computed(folder, choice, taken=everyone.scorers)
+    write_entries(folder, pairs, entries, scored.failures)
 
 
-def _earlier(
-    folder: EvaluationFolder, pairs: pd.DataFrame, keys: dict[str, str | None]
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The stored columns that the code with these keys made."""
-    wanted = {name: key for name, key in keys.items() if key}
-    if not wanted:
-        return pd.DataFrame(), {}
-    values, about = folder.read_scores(pairs)
-    same = [name for name, key in wanted.items() if about.get(name, {}).get("key_in_run") == key]
-    return values[same], {name: about[name] for name in same}
+def rankable(choice: Choice) -> list[PortableScorer]:
+    """The scorers that the suite can rank. It says why of any other, unless it is a statistic."""
+    scorers = [s for name, s in choice.scorers.items() if choice.entries[name]["role"] == "score"]
+    of_runs = [each for each in scorers if each.whole == RUN]
+    of_genomes = [each for each in scorers if each.asks_for_genome]
+    _say_left_out([each for each in of_runs if each.is_plug_in], "each pair is scored alone there")
+    _say_left_out(of_genomes, "the suite has no GC and genes for its experiments' assemblies")
+    return [each for each in scorers if each not in of_runs + of_genomes]
 
 
-@cache
-def _deriving_code() -> str:
-    parts = (distortions, read_sampling, preparation, controls, TaskMaps)
-    return digest([package_digest(), *(checksum(Path(inspect.getfile(each))) for each in parts)])
+def _say_left_out(scorers: Sequence[PortableScorer], reason: str) -> None:
+    if scorers:
+        say(f"{', '.join(each.name for each in scorers)}: not in the leaderboard, as {reason}.")
 
 
-def _columns(
-    folder: EvaluationFolder,
+def track_of(scorer: PortableScorer) -> str:
+    if scorer.whole and not scorer.has_pair_form:
+        return WHOLE_CHROMOSOME
+    return TOLD if scorer.asks_for_edit else BLIND
+
+
+def score_pairs(
+    folder: SuiteFolder,
     pairs: pd.DataFrame,
-    recipes: Sequence[PortableScorer],
+    scorers: Sequence[PortableScorer],
     workers: Workers,
     strict: bool,
-) -> dict[str, Column]:
-    """Each scorer's and control's column, with a value for every row of pairs.tsv."""
-    seed = folder.design()["identity"]["seed"]
-    maps = TaskMaps(folder.maps, folder.read_template(), folder.geometry(), seed)
-    recipes = [
-        *recipes,
-        *(
-            PortableScorer(name, name, False, None, pickle.dumps(Scorer(control, name)))
-            for name, control in controls.CONTROLS.items()
-        ),
-    ]
-    with open_pairs(folder.maps) as stored, open_cache(stored) as cached:
-        described = describe_pairs(pairs, stored)
-        # A distortion of the template lies nowhere, and has only a bin size.
-        sources = stored.table.set_index("id").reindex(pairs["source"])
-        places = locate_pairs(sources.assign(bin_bp=maps.geometry.bin_bp))
-        order = np.array(sorted(range(len(described)), key=described.__getitem__))
-        source = PairSource(
-            pairs["id"].tolist(),
-            split_rows(order, np.full(len(order), maps.geometry.n_bins)),
-            lambda rows: partial(maps.frozen, [described[row] for row in rows], places[rows]),
-            digest([_deriving_code(), checksum(folder.template), seed, described]),
-            "Scoring the tasks",
-        )
-        results = run_scorers(source, recipes, cached, workers, strict)
-    for name, failure in results.failures.items():
-        problems = dict.fromkeys(range(len(pairs)), (ERROR, failure.strip().splitlines()[-1]))
-        results.columns[name] = Column(np.full(len(pairs), np.nan), problems)
-    return {recipe.name: results.columns[recipe.name] for recipe in recipes}
+    split: str | None = None,
+) -> ScoredColumns:
+    """These scorers' columns, through the suite's cache. With a `split`, the other is left NaN."""
+    maker = pair_maker(folder)
+    wholes = [each for each in scorers if track_of(each) == WHOLE_CHROMOSOME]
+    of_pairs = [each for each in scorers if each not in wholes]
+    with open_pairs(folder.maps) as stored, open_cache(stored) as cache:
+        scored = run_scorers(pair_source(maker, pairs, split), of_pairs, cache, workers, strict)
+        if wholes and (source := chromosome_source(maker, pairs, split)).batches:
+            more = run_scorers(source, wholes, cache, workers, strict)
+            scored = ScoredColumns(scored.columns | more.columns, scored.failures | more.failures)
+        elif wholes:
+            _say_left_out(wholes, "whole chromosomes need measured experiments (--samples)")
+    for name, column in scored.columns.items():
+        if errors := Counter(why for status, why in column.problems.values() if status == ERROR):
+            say(
+                f"warning: {name} raised on {errors.total():,} of the suite's pairs, "
+                f"most often {errors.most_common(1)[0][0]}; such pairs earn it nothing."
+            )
+    return scored
+
+
+def chosen_alone(specs: Sequence[Any], settings: str | None) -> Choice:
+    """Just these scorers, whatever a folder remembers."""
+    nothing = read_manifest(None) | {"built_ins": False}
+    return choose(nothing, specs, settings, consent.is_allowed, consent.allow)
+
+
+def _with_published(choice: Choice) -> Choice:
+    """The yardsticks, then the run's scorers. `published` means all, whatever the run's maps."""
+    specs = yardstick_names()
+    if catalogue.PUBLISHED in choice.specs:
+        specs.append(catalogue.PUBLISHED)
+    everyone = chosen_alone(specs, choice.settings)
+    everyone.scorers |= choice.scorers
+    everyone.entries |= choice.entries
+    return everyone
+
+
+def _not_computed(folder: SuiteFolder, choice: Choice, taken: Collection[str]) -> dict[str, Entry]:
+    """The stored entries that came from a table, or from code that is no longer at hand."""
+    if not folder.has_scores:
+        return {}
+    stored, out_of_reach = StoredSuite(folder), {FROM_PYTHON, *choice.not_run}
+    return {
+        name: stored.entry(name)
+        for name, about in stored.about.items()
+        if name not in taken
+        and (about.get("family") == "external" or about.get("source") in out_of_reach)
+    }

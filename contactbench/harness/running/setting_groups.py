@@ -141,6 +141,20 @@ class FrameOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SampleOptions(Options):
+    """The measured experiments of the suite."""
+
+    samples: Annotated[
+        Sequence[Location] | Location,
+        Setting(
+            "Measured experiments to add to the suite: a table with file, set, condition and "
+            "replicate, or runx1 or rad21 to download; repeatable. none drops those before it.",
+            follows_genome=True,
+        ),
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class MachineOptions(WorkerOptions):
     """How this machine does the work. These change no result, and run.json never holds them."""
 
@@ -152,7 +166,13 @@ class MachineOptions(WorkerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    ModelOptions, BlacklistOptions, ScreenOptions, FrameOptions, ScorerOptions, MachineOptions
+    ModelOptions,
+    BlacklistOptions,
+    ScreenOptions,
+    FrameOptions,
+    ScorerOptions,
+    SampleOptions,
+    MachineOptions,
 ):
     """Everything that a preset, a config file or the options can say about a run."""
 

@@ -12,10 +12,13 @@ from typing import Any
 from contactbench.errors import InputError
 from contactbench.harness.running import consent
 from contactbench.harness.running.console import say
+from contactbench.harness.running.downloads import MEASURED_SETS
 from contactbench.harness.running.options import Declared, declared, unknown_option
 from contactbench.harness.running.setting_groups import (
     BlacklistOptions,
     MachineOptions,
+    PresetOptions,
+    SampleOptions,
     ScreenOptions,
     Setting,
     Settings,
@@ -29,7 +32,12 @@ from contactbench.scoring.plugins.specs import listed, parse_spec
 from contactbench.text.lines import read_lines
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "quick": {"genome": "hg38", "blacklist": "hg38", "chroms": ["chr21"]},
+    "quick": {
+        "genome": "hg38",
+        "blacklist": "hg38",
+        "chroms": ["chr21"],
+        "samples": list(MEASURED_SETS),
+    },
     "paper": {
         "genome": "hg38",
         "blacklist": "hg38",
@@ -37,6 +45,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "per_kind": 7500,
         "frame": "shifted",
         "score_settings": "2023",
+        "samples": list(MEASURED_SETS),
     },
     "offline": {"genome": "simulated", "model": catalogue.OFFLINE},
 }
@@ -47,6 +56,8 @@ _KEYS = {name: field.flag.removeprefix("--").replace("-", "_") for name, field i
 _NAMES = {key: name for name, key in _KEYS.items()}
 _RECORDED = [name for name in _FIELDS if name not in declared(MachineOptions)]
 _WORKER_LIMITS = (1, 4096)
+_SAMPLES_BESIDE_CONFIG = "measured/samples.tsv"
+_NO_SAMPLES = "none"
 
 
 def resolve(given: Mapping[str, Any], *earlier: RunFolder, default: str | None = None) -> Settings:
@@ -55,13 +66,21 @@ def resolve(given: Mapping[str, Any], *earlier: RunFolder, default: str | None =
     If these name no genome, they build on the first of the `earlier` folders that has settings,
     or else on the `default` preset.
     """
-    given = {name: value for name, value in given.items() if value not in (None, (), [])}
+    given = {
+        name: value
+        for name, value in given.items()
+        if name in (*_FIELDS, *declared(PresetOptions)) and value not in (None, (), [])
+    }
     preset, chosen = given.get("preset"), {}
     if config := given.get("config"):
         written = _read_config(Path(config))
         written_preset = written.pop("preset", None)
         preset = preset or written_preset
-        chosen = _checked(written, Path(config).absolute().parent, f" in {config}")
+        config_folder = Path(config).absolute().parent
+        if (config_folder / _SAMPLES_BESIDE_CONFIG).is_file():
+            written.setdefault("samples", _SAMPLES_BESIDE_CONFIG)
+        chosen = _checked(written, config_folder, f" in {config}")
+    samples_in_config = chosen.get("samples", ())
     chosen |= _checked({name: given[name] for name in _FIELDS if name in given}, Path.cwd())
     _allow_named_code(chosen)
 
@@ -73,8 +92,10 @@ def resolve(given: Mapping[str, Any], *earlier: RunFolder, default: str | None =
         preset = None if base else default
     if preset is not None:
         base = _preset_values(preset, chosen)
-    mirror: dict[str, Any] = {"mirror": os.environ.get("CONTACTBENCH_MIRROR") or None}
-    settings = Settings(**mirror | _checked(base, Path.cwd()) | chosen)
+    chosen["mirror"] = mirror_of(chosen.get("mirror"))
+    samples = base.get("samples", ()), samples_in_config, given.get("samples", ())
+    chosen["samples"] = sample_sources(*samples)
+    settings = Settings(**_checked(base, Path.cwd()) | chosen)
     if "model" in given and "weights" not in given and not _keeps_weights(settings.model):
         settings = replace(settings, weights=None)
 
@@ -87,6 +108,21 @@ def resolve(given: Mapping[str, Any], *earlier: RunFolder, default: str | None =
             f"you trust it, give --model {shlex.quote(settings.model)}."
         )
     return settings
+
+
+def mirror_of(given: str | None) -> str | None:
+    """The server to download from, if not the files' own."""
+    return given or os.environ.get("CONTACTBENCH_MIRROR") or None
+
+
+def sample_sources(*layers: Any) -> tuple[str, ...]:
+    """The tables and published sets of several `samples` settings. Each adds to those before it."""
+    sources: list[str] = []
+    for layer in layers:
+        for source in _checked({"samples": layer}, Path.cwd())["samples"]:
+            others = [each for each in sources if each != source]
+            sources = [] if source == _NO_SAMPLES else [*others, source]
+    return tuple(sources)
 
 
 def for_record(settings: Settings) -> dict[str, Any]:
@@ -103,6 +139,7 @@ def as_generated(settings: Settings, folder: RunFolder) -> Settings:
     if not recorded or "per_kind" not in folder.record().get("identity", {}):
         return settings
     kept = {"seed", *declared(ScreenOptions), *declared(BlacklistOptions), *declared(ScorerOptions)}
+    kept |= declared(SampleOptions).keys()
     return replace(settings, **{name: recorded[name] for name in kept & recorded.keys()})
 
 
@@ -200,6 +237,8 @@ def _checked_value(field: Declared, value: Any, folder: Path, where: str) -> Any
         return str(value)
     if name == "scorers":
         return tuple(_scorer_from(folder, spec) for spec in field.checked(value))
+    if name == "samples":
+        return tuple(_sample_source(folder, each, where) for each in field.checked(value))
     if field.is_list:
         words = (word.strip() for item in field.checked(value) for word in str(item).split(","))
         return tuple(dict.fromkeys(filter(None, words)))
@@ -214,6 +253,14 @@ def _checked_value(field: Declared, value: Any, folder: Path, where: str) -> Any
     if isinstance(value, str) and value.lower() in option.words:
         return value.lower()
     return os.path.abspath(folder / Path(value).expanduser())  # noqa: PTH100  # links keep their name
+
+
+def _sample_source(folder: Path, source: Any, where: str) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"samples holds {source!r}{where}; give the path of a table.")
+    if isinstance(source, str) and source.lower() in (*MEASURED_SETS, _NO_SAMPLES):
+        return source.lower()
+    return os.path.normpath(folder / Path(source).expanduser())
 
 
 def _scorer_from(folder: Path, spec: Any) -> Any:

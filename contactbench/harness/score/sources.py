@@ -46,6 +46,8 @@ class PairSource(NamedTuple):
     label: str = "Scoring"
     store: Pairs | None = None
     """The store whose rows these are. Without one, there is no whole chromosome or run."""
+    is_by_chromosome: bool = False
+    """Whether each batch already reads a whole chromosome."""
 
 
 def split_rows(rows: Rows, n_bins: NDArray[np.int64]) -> list[Rows]:
@@ -105,6 +107,8 @@ def _read_pairs(
 
 def chromosomes_of(source: PairSource) -> PairSource | None:
     """The same rows in a batch for each chromosome and pair of files; None without such files."""
+    if source.is_by_chromosome:
+        return source
     pairs = source.store
     if pairs is None or (reader := chromosome_reader(pairs.path.absolute())) is None:
         return None

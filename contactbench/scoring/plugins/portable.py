@@ -43,6 +43,7 @@ class PortableScorer:
     has_pair_form: bool = field(default=False, compare=False)
     """Whether a chromosome's scorer can score a pair that is part of none."""
     asks_for_genome: bool = field(default=False, compare=False)
+    asks_for_edit: bool = field(default=False, compare=False)
 
     @property
     def file(self) -> Path | None:
@@ -124,6 +125,7 @@ def _portable(
         in_blocks=scorer.in_blocks,
         has_pair_form=scorer.of_pair is not None,
         asks_for_genome=GENOME_TRACKS in scorer.asks,
+        asks_for_edit="edit_bins" in scorer.for_pairs.asks,
     )
 
 
