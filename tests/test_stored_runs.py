@@ -12,6 +12,9 @@ import pandas as pd
 import pytest
 
 import contactbench as cb
+from contactbench.harness.evaluate.report import read_evaluations
+from contactbench.harness.storage.files import write_table
+from contactbench.harness.storage.folder import RunFolder
 
 
 @pytest.fixture
@@ -41,18 +44,32 @@ def test_scoring_again_keeps_every_stored_value(stored, command):
     cb.score(folder, workers=1)
     assert all(file.exists() for file in files)
     for name, earlier in before.items():
-        if name.startswith("evaluation"):  # there, scc has diagonals that are flat in both maps
-            earlier = earlier.drop(columns="scc")
         now = table(folder / name)[earlier.columns]
         pd.testing.assert_frame_equal(now, earlier, rtol=1e-6, atol=1e-9, obj=name)
 
 
+def test_an_evaluated_folder_keeps_its_scorecard_when_it_is_scored_again(stored):
+    run = RunFolder(stored("evaluate"))
+    before = table(run.tables / "scorecard.tsv")
+    cb.score(run, workers=1)
+    section = read_evaluations(run).sections(None)[0]
+    assert "earlier release" in section.title
+    write_table(run.tables / "scorecard.tsv", section.tables[0].rows)
+    pd.testing.assert_frame_equal(table(run.tables / "scorecard.tsv"), before)
+
+
 @pytest.mark.slow
-def test_an_evaluated_folder_still_shows_its_scorecard(stored):
+def test_an_evaluated_folder_still_shows_its_scorecard_and_its_pairs(stored):
     folder = stored("evaluate")
     before = table(folder / "tables/scorecard.tsv")
-    (folder / "maps.h5").unlink()
-    assert "Scorecard" in cb.analyze(folder, workers=1).read_text()
+    pair = table(folder / "evaluation/scores.tsv").iloc[0]
+    drawn = table(cb.show(folder / "evaluation", pair["id"]).with_suffix(".tsv"))
+    assert drawn.loc[drawn["method"] == "mse", "score"].iloc[0] == pytest.approx(pair["mse"])
+
+    for maps in folder.rglob("maps.h5"):
+        maps.unlink()
+    report = cb.analyze(folder, workers=1).read_text()
+    assert "Scorecard of the earlier release" in report and "figure-distortions" in report
     pd.testing.assert_frame_equal(table(folder / "tables/scorecard.tsv"), before)
 
 

@@ -1,4 +1,4 @@
-"""Drawing one pair of a run."""
+"""Drawing one pair of a run, or of its suite."""
 
 import difflib
 import re
@@ -10,7 +10,7 @@ import pandas as pd
 
 from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.figures.labels import shorten
-from contactbench.analysis.figures.pair import pair_plot, shown_pair
+from contactbench.analysis.figures.pair import ShownPair, pair_plot, shown_pair
 from contactbench.analysis.figures.palette import method_colours
 from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.scores import STRATUM, ScoreTable, split_columns
@@ -18,8 +18,9 @@ from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
 from contactbench.harness.analyze.records import checked_manifest, is_evaluation
 from contactbench.harness.analyze.showcase import full_views
-from contactbench.harness.evaluate.folder import EvaluationFolder
-from contactbench.harness.evaluate.report import read_evaluation
+from contactbench.harness.evaluate.earlier_scorecard import read_earlier_evaluation
+from contactbench.harness.evaluate.report import Evaluations, fitting_together
+from contactbench.harness.evaluate.task_pair import suite_at, task_pair
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, Options, command
 from contactbench.harness.storage import ownership
@@ -34,9 +35,9 @@ class ShowOptions(Options):
     """The options of `show`."""
 
     folder: Annotated[
-        Location, Option("A run folder, or any folder with a maps.h5, such as a run's evaluation/.")
+        Location, Option("A run folder, one of its suites, or any other folder with a maps.h5.")
     ]
-    pair_id: Annotated[str, Option("The pair's id, as in scores.tsv.")]
+    pair_id: Annotated[str, Option("The pair's id, as in scores.tsv or a suite's pairs.tsv.")]
     _: KW_ONLY
     frame: Annotated[
         str | None, Option("Only this frame. Default: each one that the pair has.")
@@ -57,21 +58,40 @@ def _say_where(options: ShowOptions, picture: Path) -> None:
 def show(options: ShowOptions) -> Path:
     """Draw one pair: reference, perturbed, difference, tracks, calls and scores.
 
-    Writes a PNG, whose path is returned, a PDF and their source table.
+    A pair of the suite also gets its true change. Writes a PNG, whose path is returned, a PDF and
+    their source table.
     """
-    run, pair_id = RunFolder(Path(options.folder)), str(options.pair_id)
-    frame, cell_type, out = options.frame, options.cell_type, options.out
-    provenance = run.record().get("provenance", {})
+    run, pair_id, out = RunFolder(Path(options.folder)), str(options.pair_id), options.out
     if out is not None and Path(out).suffix.lower() in (".png", ".pdf"):
         raise InputError(f"--out is {out}; it names a folder, which gets a PNG, a PDF and a table.")
-    scores, settings = _scores(run)
-    rows = _rows(scores, run, {"id": pair_id, "frame": frame, "cell_type": cell_type})
-    name = _file_name([part for part in (pair_id, frame, cell_type) if part])
+    if suite := suite_at(run, pair_id):
+        if options.frame or options.cell_type:
+            raise InputError("a suite's pair has one frame and one cell type; give its id alone.")
+        run = suite.folder.run
+    provenance = Evaluations(suite).provenance() | run.record().get("provenance", {})
+    name = _file_name([part for part in (pair_id, options.frame, options.cell_type) if part])
     pictures = run.figures if out is None else Path(out).absolute()
     target = run.path if pictures == run.figures else pictures
     stem = pictures / name
     inputs = [run.scores, run.maps, run.showcase]
     ownership.require_free(target, plot_files(stem), inputs)
+    if suite:
+        with fitting_together(suite.folder.path):
+            pairs = [task_pair(suite, pair_id)]
+        colours = method_colours(pairs[0].scores.index, suite.about)
+    else:
+        pairs, colours = _stored_pairs(run, options)
+    plot = pair_plot(name, f"Pair {shorten(pair_id, 80)}", pairs, colours)
+    ownership.reserve(target, plot_files(stem), inputs)
+    save_plot(stem, plot, footer_line(provenance))
+    return Path(f"{stem}.png")
+
+
+def _stored_pairs(run: RunFolder, options: ShowOptions) -> tuple[list[ShownPair], dict[str, str]]:
+    """The pair in each frame and cell type that is asked for, and each method's colour."""
+    pair_id, (scores, settings) = str(options.pair_id), _scores(run)
+    asked = {"id": pair_id, "frame": options.frame, "cell_type": options.cell_type}
+    rows = _rows(scores, run, asked)
     views = full_views(run, map(scores.key, rows), settings)
     if not views:
         raise InputError(
@@ -83,11 +103,7 @@ def show(options: ShowOptions) -> Path:
         if view := views.get(scores.key(row)):
             stratum = scores[scores.labels[STRATUM].eq(scores.labels.loc[row, STRATUM]).all(axis=1)]
             pairs.append(shown_pair(stratum, row, view, shorten(stratum.name, 40)))
-    title = f"Pair {shorten(pair_id, 80)}"
-    plot = pair_plot(name, title, pairs, method_colours(scores.methods, scores.about))
-    ownership.reserve(target, plot_files(stem), inputs)
-    save_plot(stem, plot, footer_line(provenance))
-    return Path(f"{stem}.png")
+    return pairs, method_colours(scores.methods, scores.about)
 
 
 def _scores(run: RunFolder) -> tuple[ScoreTable, Any]:
@@ -99,8 +115,8 @@ def _scores(run: RunFolder) -> tuple[ScoreTable, Any]:
         return run_scores(run).first_methods(MOST_METHODS), settings
     with open_pairs(run.maps) as store:
         table, methods = store.table, []
-    if run.path.resolve() == outer.evaluation and (tasks := EvaluationFolder(outer)).has_scores:
-        evaluation = read_evaluation(tasks)
+    if run.path.resolve() == outer.evaluation and (earlier := read_earlier_evaluation(outer)):
+        evaluation = earlier.evaluation
         methods = evaluation.methods[:MOST_METHODS]
         values = evaluation.values[methods].set_axis(evaluation.pairs["id"])
         table = table.drop(columns=methods, errors="ignore").join(values, on="id")

@@ -14,7 +14,7 @@ from contactbench.analysis.report import contents
 from contactbench.analysis.statistics import bootstrap
 from contactbench.analysis.statistics.normalisation import summary
 from contactbench.analysis.statistics.paper import paper_section
-from contactbench.analysis.tasks.distortions import capped_mean
+from contactbench.suite.report.responses import capped_mean
 from tests.analysis import made_up
 from tests.analysis.test_figures import results_of
 

@@ -19,6 +19,7 @@ from contactbench.analysis.report.results import Results, span_of
 from contactbench.analysis.report.sections import Plot, Section
 from contactbench.analysis.scores import ScoreTable
 from contactbench.analysis.views import CALL_CHANGES, Detail, View, call_changes
+from contactbench.maps import Map
 
 CALL_COLOURS = {"in both maps": "#000000", "lost": "#e69f00", "gained": "#009e73"}
 TRACK_COLOURS = {"reference": style.REFERENCE_COLOUR, "perturbed": style.PERTURBED_COLOUR}
@@ -30,13 +31,18 @@ _TRACKS_ACROSS = 3
 
 @dataclass(frozen=True, eq=False)
 class ShownPair:
-    """A pair to draw. `scores` has each method's `score` and its `percentile` within the frame."""
+    """A pair to draw. `scores` has each method's `score`, and its `percentile` in `ranked_in`.
+
+    `true_change` is what was done to the perturbed map, free of noise, if that is known.
+    """
 
     heading: str
     key: tuple[str, str, str]
     view: View
     span: Span
     scores: pd.DataFrame
+    ranked_in: str = "run"
+    true_change: Map | None = None
 
 
 def shown_pair(stratum: ScoreTable, row: Any, view: View, heading: str) -> ShownPair:
@@ -107,7 +113,7 @@ def _tracks(view: View) -> list[Detail]:
 def _draw_pair(
     page: Page, top: float, pair: ShownPair, limit: float, colours: dict[str, str]
 ) -> None:
-    """Draw one pair's three maps with their calls, its tracks below and its scores beside them."""
+    """Draw one pair's maps with their calls, its tracks below and its scores beside them."""
     view, span = pair.view, pair.span
     page.text(_LEFT, top + 0.08, pair.heading, size=9)
     change, maps_top = style.colour_limit(view.difference), top + 0.4
@@ -118,6 +124,11 @@ def _draw_pair(
             view.difference, change, style.DIFFERENCE_COLOURS
         ),
     }
+    if pair.true_change is not None:
+        size = style.colour_limit(pair.true_change)
+        has_change = np.nan_to_num(pair.true_change).any()
+        name = f"true change, d = {short_number(size)}" if has_change else "true change: none"
+        pictures[name] = style.paint(pair.true_change, size, style.DIFFERENCE_COLOURS)
     callers = [detail for detail in view.details if detail.has_calls and not detail.varied]
     for k, (name, pixels) in enumerate(pictures.items()):
         left = _LEFT + k * _STEP
@@ -136,14 +147,14 @@ def _draw_pair(
         if is_lowest or detail.shows == "track by distance":
             page.genomic_axis(left, y + TRACK_HEIGHT, _SIDE, track_axis(detail, span))
     if not pair.scores.empty:
-        _draw_scores(page, maps_top, pair.scores, colours)
+        _draw_scores(page, maps_top, pair, colours)
 
 
-def _draw_scores(page: Page, top: float, scores: pd.DataFrame, colours: dict[str, str]) -> None:
+def _draw_scores(page: Page, top: float, pair: ShownPair, colours: dict[str, str]) -> None:
     """At the right of the page, each method's score, and a bar as long as its percentile."""
-    bars = page.width - 1.55
+    scores, bars = pair.scores, page.width - 1.55
     draw_method_rows(page, bars, top, _SCORE_ROW, list(scores.index), colours, 7)
-    page.text(bars, top - 0.1, "rank in run", size=7)
+    page.text(bars, top - 0.1, f"rank in {pair.ranked_in}", size=7)
     page.text(bars + 0.85, top - 0.1, "score", size=7)
     page.frame(bars, top, 0.8, _SCORE_ROW * len(scores))
     ys = top + _SCORE_ROW * (np.arange(len(scores)) + 0.5)
@@ -157,7 +168,8 @@ def _draw(title: str, pairs: list[ShownPair], colours: dict[str, str]) -> Page:
     track_rows = math.ceil(max(len(_tracks(pair.view)) for pair in pairs) / _TRACKS_ACROSS)
     tracks_height = 0.31 + track_rows * _TRACK_ROW if track_rows else 0
     height = max(_SIDE + 0.8 + tracks_height, _SCORE_ROW * len(colours) + 0.6)
-    width = _LEFT + 3 * _STEP + (label_width(colours, 7) + 1.4 if colours else 0)
+    n_maps = 3 if all(pair.true_change is None for pair in pairs) else 4
+    width = _LEFT + n_maps * _STEP + (label_width(colours, 7) + 1.4 if colours else 0)
     page = Page(width, len(pairs) * height + 0.5, title)
     limit = common_limit(pair.view for pair in pairs)
     for k, pair in enumerate(pairs):

@@ -76,21 +76,28 @@ def sections(results: Results, further: Sequence[Section] = ()) -> list[Section]
     return [section for section in made if section]
 
 
-def overview(scores: ScoreTable, provenance: Mapping[str, Any]) -> dict[str, str]:
-    """What was run, as the report opens with it."""
+def _about_scores(scores: ScoreTable, provenance: Mapping[str, Any]) -> dict[str, Any]:
     frames, cell_types = ([name for name in scores.labels[c].unique() if name] for c in STRATUM)
     families = pd.Series([scores.about.get(name, {}).get("family") for name in scores.methods])
     by_family = ", ".join(f"{n} {name}" for name, n in families.value_counts(sort=False).items())
-    facts = {
-        "Model": provenance.get("model") or "not stated",
-        "Genome": provenance.get("genome") or "not stated",
-        "Made by": provenance.get("source"),
-        "Table": provenance.get("table"),
+    return {
         "Frames": ", ".join(frames[:20]),
         "Cell types": ", ".join(cell_types[:20]),
         "Pairs": f"{len(scores):,}",
         "Methods": f"{len(scores.methods)}" + (f" ({by_family})" if by_family else ""),
         "Taken as scores": provenance.get("table") and ", ".join(scores.methods),
+    }
+
+
+def overview(scores: ScoreTable | None, provenance: Mapping[str, Any]) -> dict[str, str]:
+    """What was run."""
+    facts = {
+        "Model": provenance.get("model") or "not stated",
+        "Genome": provenance.get("genome") or "not stated",
+        "Made by": provenance.get("source"),
+        "Table": provenance.get("table"),
+        **({} if scores is None else _about_scores(scores, provenance)),
+        "Suite": provenance.get("suite"),
         "Grouped by": provenance.get("grouped_by"),
         "Score settings": provenance.get("score_settings"),
         "Seed": provenance.get("seed"),
@@ -142,9 +149,18 @@ def cautions(scores: ScoreTable) -> list[str]:
     return notes
 
 
-def methods(scores: ScoreTable, provenance: Mapping[str, Any]) -> tuple[str, list[str]]:
+def methods(scores: ScoreTable | None, provenance: Mapping[str, Any]) -> tuple[str, list[str]]:
     """A methods paragraph for this run, and the references that it numbers."""
     references = [_REFERENCES[""]]
+    of_suite = []
+    if suite := provenance.get("suite"):
+        of_suite.append(
+            f"Scorers were ranked in contactbench {__version__} on the test split of its suite of "
+            f"tasks with known answers ({suite}). Skill depends only on the order of a scorer's "
+            "scores, and its 95% intervals come from resampling blocks of the genome."
+        )
+    if scores is None:
+        return " ".join([*of_suite, "The built-in scores follow Gunsalus et al. [1]."]), references
 
     def cite(name: str) -> str:
         references.append(_REFERENCES[name])
@@ -192,4 +208,4 @@ def methods(scores: ScoreTable, provenance: Mapping[str, Any]) -> tuple[str, lis
             "scores, and by the overlap of the pairs at or above each one's 95th percentile. "
             f"Frames and cell types were analysed apart. {_about_intervals(scores)}"
         )
-    return " ".join(sentences), references
+    return " ".join([*sentences, *of_suite]), references

@@ -78,12 +78,15 @@ def _shrunk(webp: bytes, scale: float) -> bytes:
 
 
 def report(
-    scores: ScoreTable,
+    scores: ScoreTable | None,
     provenance: Mapping[str, Any],
     sections: Sequence[Section],
     previews: Mapping[str, tuple[bytes, tuple[int, int]]],
 ) -> str:
-    """The page. `previews` holds each figure's WebP picture and its size in pixels, by name."""
+    """The page. `previews` holds each figure's WebP picture and its size in pixels, by name.
+
+    `scores` is None for a folder that has been evaluated and has no scores of its own.
+    """
     package = files(__package__)
     template, script = (
         package.joinpath(name).read_text(encoding="utf-8")
@@ -105,8 +108,8 @@ def report(
     return environment.from_string(template).render(
         notice=provenance.get("notice"),
         overview=contents.overview(scores, provenance),
-        counts=Table("", contents.counts(scores)),
-        cautions=contents.cautions(scores),
+        counts=None if scores is None else Table("", contents.counts(scores)),
+        cautions=[] if scores is None else contents.cautions(scores),
         sections=sections,
         pictures=pictures,
         methods=paragraph,

@@ -42,6 +42,8 @@ class Section:
     """One heading of the report. Its `findings`, whole sentences, are listed on the first screen.
 
     All text is plain text. A section with no figure or table says why in its caption.
+    `statements` are sentences set out below the heading, and a section that `opens_report` comes
+    before everything else.
     """
 
     title: str
@@ -49,3 +51,5 @@ class Section:
     figures: Sequence[Plot] = ()
     tables: Sequence[Table] = ()
     findings: Sequence[str] = ()
+    statements: Sequence[str] = ()
+    opens_report: bool = False

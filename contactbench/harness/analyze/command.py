@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from contactbench.analysis.columns import MOST_METHODS, require_few_enough
+from contactbench.analysis.columns import MOST_METHODS, named_columns, require_few_enough
 from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.report import contents
 from contactbench.analysis.report.missing import missing_section
@@ -18,10 +18,9 @@ from contactbench.analysis.selection import select
 from contactbench.analysis.statistics.tables import statistics
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import bare_scores, run_scores
-from contactbench.harness.analyze.records import checked_table, damaged
+from contactbench.harness.analyze.records import checked_manifest, checked_table, damaged
 from contactbench.harness.analyze.showcase import views_for
-from contactbench.harness.evaluate.report import task_sections
-from contactbench.harness.predict.frame_rules import outdated_notice
+from contactbench.harness.evaluate.report import Evaluations, read_evaluations
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.shared_options import LocalWorkerOptions
@@ -32,6 +31,7 @@ from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.plots import Preview, plot_files, save_plot
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY
+from contactbench.models.frame_rules import outdated_notice
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,10 @@ def analyze(options: AnalyzeOptions) -> Path:
     path, workers = Path(options.source).absolute(), options.pool
     if not path.exists():
         raise InputError(f"{path} does not exist; give a run folder or a table of scores.")
+    of_tasks: list[Section] = []
+    table: ScoreTable | None
     if run := _run_at(path):
-        table, provenance = _read_run(run, options)
+        table, provenance, of_tasks = _read_run(run, options)
         target = run if options.out is None else RunFolder(options.out)
     elif options.out is None:
         raise InputError(f"{path} is a table, not a run folder; say where results go with --out.")
@@ -87,7 +89,9 @@ def analyze(options: AnalyzeOptions) -> Path:
         ownership.require_free(target, [target.report], inputs)
         if not (run and run.path.resolve() == target.path.resolve()):
             _claim(target, run.path if run else path)
-        sections = _sections(run, table, provenance, workers)
+        sections = of_tasks
+        if table is not None:
+            sections = _sections(run, table, provenance, of_tasks, workers)
         _take_files(target, sections, inputs)
         _write(target, table, provenance, sections, workers)
     return target.report
@@ -101,15 +105,38 @@ def _run_at(path: Path) -> RunFolder | None:
     return run if path == run.scores and run.manifest.exists() else None
 
 
-def _read_run(run: RunFolder, options: AnalyzeOptions) -> tuple[ScoreTable, dict[str, Any]]:
-    """A run's scores, and what the report says of where they came from."""
-    provenance = dict(run.record().get("provenance", {}))
-    table = run_scores(run, options.scores, options.group_by)
-    require_few_enough(table.methods, run.path, MOST_METHODS)
-    provenance["notice"] = outdated_notice(provenance, table.labels)
-    provenance["score_settings"] = read_manifest(run)["score_settings"]
-    provenance["grouped_by"] = ", ".join(options.group_by)
-    return table, provenance
+def _read_run(
+    run: RunFolder, options: AnalyzeOptions
+) -> tuple[ScoreTable | None, dict[str, Any], list[Section]]:
+    """A run's own scores, what the report says of their origin, and its sections on the tasks.
+
+    There are no scores if the run has only been evaluated, or --scores names none of its own.
+    """
+    record, manifest = run.record(), checked_manifest(run)
+    evaluations = read_evaluations(run)
+    provenance = evaluations.provenance() | record.get("provenance", {})
+    provenance["score_settings"] = manifest["score_settings"]
+    table, chosen = _chosen_scores(run, evaluations, options)
+    if table is not None:
+        require_few_enough(table.methods, run.path, MOST_METHODS)
+        provenance["notice"] = outdated_notice(provenance, table.labels)
+        provenance["grouped_by"] = ", ".join(options.group_by)
+    return table, provenance, evaluations.sections(table, chosen)
+
+
+def _chosen_scores(
+    run: RunFolder, evaluations: Evaluations, options: AnalyzeOptions
+) -> tuple[ScoreTable | None, list[str]]:
+    """The run's scores, and the names in --scores, some of which may be the tasks' alone."""
+    if not evaluations.scorers:
+        return run_scores(run, options.scores, options.group_by), []
+    columns = read_manifest(run)["columns"]
+    own = [name for name, entry in columns.items() if entry["role"] != "label"]
+    chosen = named_columns(options.scores, dict.fromkeys([*own, *evaluations.scorers]), "--scores")
+    chosen_own = [name for name in chosen if name in own]
+    if (chosen and not chosen_own) or not (own or run.scores.exists()):
+        return None, chosen
+    return run_scores(run, chosen_own, options.group_by), chosen
 
 
 def _claim(target: RunFolder, source: Path) -> None:
@@ -123,7 +150,11 @@ def _claim(target: RunFolder, source: Path) -> None:
 
 
 def _sections(
-    run: RunFolder | None, scores: ScoreTable, provenance: Mapping[str, Any], workers: Workers
+    run: RunFolder | None,
+    scores: ScoreTable,
+    provenance: Mapping[str, Any],
+    of_tasks: Sequence[Section],
+    workers: Workers,
 ) -> list[Section]:
     """Every section of the report, with its tables computed and its figures not yet drawn."""
     reasons = None
@@ -132,22 +163,12 @@ def _sections(
         reasons = checked_table(run.missing, columns, needed=columns)
     missing = missing_section(scores, reasons)
     if not scores.strata:
-        return [missing]
+        return [*of_tasks, missing]
     selections = select(scores)
     views = views_for(run, selections) if run else {}
     tables = statistics(scores, partial(_in_order, workers))
     results = Results(scores, tables, selections, views, provenance)
-    return [*contents.sections(results, _task_sections(run, scores)), missing]
-
-
-def _task_sections(run: RunFolder | None, scores: ScoreTable) -> list[Section]:
-    try:
-        return task_sections(run, scores)
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        assert run is not None  # without a run there is no evaluation to read
-        raise damaged(run.evaluation, f"its files do not fit together: {error!r:.100}") from error
+    return [*contents.sections(results, of_tasks), missing]
 
 
 def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
@@ -185,7 +206,8 @@ def _take_files(folder: RunFolder, sections: Sequence[Section], inputs: Sequence
         for file in (*folder.figures.glob("*"), *folder.tables.glob("*"))
         if file.relative_to(folder.path).as_posix() in earlier and not file.parent.is_symlink()
     ]
-    stale = [file for file in listed if file not in files and file.is_file()]
+    kept = {*files, folder.tables / "leaderboard.tsv"}  # which `evaluate` writes too
+    stale = [file for file in listed if file not in kept and file.is_file()]
     ownership.refuse_inputs(stale, inputs)
     ownership.reserve(folder, [*files, folder.report], inputs)
     ownership.discard(folder, stale)
@@ -196,7 +218,7 @@ def _take_files(folder: RunFolder, sections: Sequence[Section], inputs: Sequence
 
 def _write(
     folder: RunFolder,
-    scores: ScoreTable,
+    scores: ScoreTable | None,
     provenance: Mapping[str, Any],
     sections: Sequence[Section],
     workers: Workers,

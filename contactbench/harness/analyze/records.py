@@ -30,7 +30,7 @@ def damaged(path: Path, sign: str) -> InputError:
 
 
 def is_evaluation(folder: RunFolder) -> bool:
-    """Whether this is a run's evaluation/, whose scores.tsv and scores.json are laid out apart."""
+    """Whether this is a run's suite or evaluation/, whose scores are laid out otherwise."""
     return (folder.path / "design.json").exists() and not folder.has_record
 
 

@@ -120,12 +120,12 @@ def _compute(folder: RunFolder, wanted: Mapping[PairKey, DetailLevel], settings:
                 kept[key] = level, view.thumbnail()
             else:
                 with closing(source.read(np.array([rows[key]]))()) as reading:
-                    details = _details(next(reading), level, settings)
+                    details = pair_details(next(reading), level, settings)
                 kept[key] = level, replace(view.coarsened(views.DETAILED_BINS), details=details)
     return kept
 
 
-def _details(
+def pair_details(
     pair: tuple[Map, Map, "PairFacts"], level: DetailLevel, settings: Any
 ) -> tuple[Detail, ...]:
     """The built-in scorers' tracks and calls, with the run's score settings."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contactbench.analysis.earlier_scorecard import statistics
 from contactbench.analysis.statistics.bootstrap import (
     FEWEST_BLOCKS,
     Blocks,
@@ -15,8 +16,6 @@ from contactbench.analysis.statistics.bootstrap import (
     block_draws,
     genome_blocks,
 )
-from contactbench.analysis.tasks import statistics
-from contactbench.analysis.tasks.controls import CONTROLS
 
 RESAMPLES = 1000
 ALPHA = 0.05
@@ -72,7 +71,7 @@ class Evaluation:
 
     @cached_property
     def controls(self) -> list[str]:
-        return [name for name in self.values if name in CONTROLS]
+        return [name for name in self.values if self.about[name]["family"] == "control"]
 
     @cached_property
     def methods(self) -> list[str]:
@@ -160,13 +159,11 @@ class Evaluation:
         for frame in self.frames:
             for role in ("edit", "control"):
                 above = self.rows(task="detection", frame=frame, role=role)
-                names = ("floor_moved", "noise floor", "window moved")
-                if not (on_card := frame != "shifted" and role == "edit"):
-                    names = (
-                        f"floor_moved_{frame}_{role}s",
-                        names[1],
-                        f"{names[2]}, {frame} {role}s",
-                    )
+                on_card = frame != "shifted" and role == "edit"
+                name, setting = "floor_moved", "window moved"
+                if not on_card:
+                    name, setting = f"{name}_{frame}_{role}s", f"{setting}, {frame} {role}s"
+                names = (name, "noise floor", setting)
                 yield from self._measure(names, SHARE, above, moved, on_card=on_card)
         for level, floor in self.rows(role="floor", change="reads").groupby("level"):
             # Edits are sampled too, or the noise alone would tell them from the floor.

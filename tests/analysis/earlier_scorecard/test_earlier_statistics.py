@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from contactbench.analysis.scores import split_columns
-from contactbench.analysis.tasks import statistics
-from contactbench.analysis.tasks.evaluation import Evaluation
-from contactbench.analysis.tasks.scorecard import disagreements, scorecard_section
-from contactbench.analysis.tasks.strengths import QUALITIES
-from contactbench.maps import Geometry
-from contactbench.perturbations.tasks import DOSES, Sizes, pairs_to_score
+from contactbench.analysis.earlier_scorecard import statistics
+from contactbench.analysis.earlier_scorecard.evaluation import Evaluation
+from contactbench.analysis.earlier_scorecard.section import scorecard_section
 
+DOSES = (0, 1, 2, 4, 8)
+DEGRADATIONS = [
+    *(("reads", 1e6), ("reads", 1e5), ("noise", 0.05), ("noise", 0.2)),
+    *(("resolution", 40), ("resolution", 160)),
+]
 seeds = st.integers(0, 10**6)
 
 
@@ -85,9 +86,13 @@ def made_up_pairs(n_cases=60, n_blocks=20):
         rows += [(case, 10**7 * (case % n_blocks), *each) for each in kinds]
     names = ["case", "window_start", "task", "role", "frame", "change", "level"]
     edits = pd.DataFrame(rows, columns=names).assign(kind="ctcf_insertion", chrom="chr1")
-    first = pairs_to_score(edits.assign(id=""), Sizes(n_cases, 20, 0), Geometry(1000, 10))
-    edits["id"] = first["id"][: len(edits)]
-    return pairs_to_score(edits, Sizes(n_cases, 20, 40), Geometry(1000, 10))
+    edits["id"] = edits["source"] = edits.index.astype(str)
+    clean = edits.query("task == 'detection' and frame == 'aligned' and case < 40")
+    derived = [clean.assign(task="robustness", change=how, level=n) for how, n in DEGRADATIONS]
+    floor = clean.query("role == 'edit'")
+    derived.append(floor.assign(task="noise floor", role="floor", change="reads", level=1e6))
+    steps = pd.DataFrame({"task": "distortion", "case": range(600), "frame": "", "window_start": 0})
+    return pd.concat([edits, pd.concat([*derived, steps]).assign(id="")], ignore_index=True)
 
 
 def evaluation_of(pairs, skills, new=(), seed=0):
@@ -99,7 +104,10 @@ def evaluation_of(pairs, skills, new=(), seed=0):
         name: skill * truth + rng.normal(size=len(pairs)) + 0.5 * rng.normal(size=100)[blocks]
         for name, skill in skills.items()
     }
-    about = {name: {"family": "basic", "new": name in new} for name in skills}
+    about = {
+        name: {"family": "control" if ":" in name else "basic", "new": name in new}
+        for name in skills
+    }
     return Evaluation(pairs, pd.DataFrame(values), about, 10**6)
 
 
@@ -139,22 +147,5 @@ def test_too_few_blocks_give_no_verdict():
 
 def test_a_task_that_a_control_passes_is_reported():
     evaluation = evaluation_of(made_up_pairs(), {"mse": 2, "control: reference only": 2})
-    finding = scorecard_section(evaluation, {"mse": "red"}, []).findings[-1]
+    finding = scorecard_section(evaluation, {"mse": "red"}, [], []).findings[-1]
     assert finding.startswith("Do not trust detection_aligned") and "reference only" in finding
-
-
-def test_the_largest_disagreements_are_found_in_both_directions():
-    rising = np.arange(100.0)
-    odd = rising.copy()
-    odd[[3, 90]] = 1000, -1
-    table = pd.DataFrame({"id": rising.astype(int), "a": rising, "b": rising, "odd": odd})
-    found = disagreements(split_columns(table, ["a", "b", "odd"], []))
-    own = found[found["scorer"] == "odd"]
-    assert list(own["id"][:2]) == ["3", "90"]
-    assert list(own["gap"][:2]) == pytest.approx([96, -90])
-
-
-def test_grades_rise_with_skill_and_fall_with_sensitivity():
-    aurocs, responses = pd.Series([0.5, 0.65, 0.75, 0.85, 1]), pd.Series([50, 5, 2, 0.5, 0, None])
-    assert list(QUALITIES["detection"].grades(aurocs)) == [-2, -1, 0, 1, 2]
-    np.testing.assert_array_equal(QUALITIES["noise"].grades(responses), [-2, -1, 0, 1, 2, np.nan])

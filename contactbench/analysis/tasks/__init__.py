@@ -1,1 +1,0 @@
-"""Tasks with known answers: their statistics, the scorecard and the distortion figures."""
