@@ -17,14 +17,16 @@ from keras import layers, ops
 from benchmarks.timing import timed
 from contactbench.models.akita import weights
 from contactbench.models.akita.keras_engine import use_full_precision
-from contactbench.models.akita.model import GEOMETRY
+from contactbench.models.catalogue import AKITA
 from contactbench.perturbations.genome import one_hot
+
+ARCHITECTURE, GEOMETRY = AKITA.architecture, AKITA.geometry
 
 
 def build(path: Path) -> keras.Model:
     use_full_precision()
-    tensors = weights.read_tensors(path)
-    remaining = enumerate(weights.convolution_shapes().items())
+    tensors = weights.read_tensors(path, AKITA)
+    remaining = enumerate(weights.convolution_shapes(ARCHITECTURE).items())
 
     def block(x, dilation=1):
         number, (name, (*taps, _, filters)) = next(remaining)
@@ -42,18 +44,18 @@ def build(path: Path) -> keras.Model:
 
     n, crop = GEOMETRY.window_bins, GEOMETRY.crop_bins
     x = sequences = keras.Input((GEOMETRY.window_bp, 4))
-    for _ in range(weights.TOWER_LAYERS):
+    for _ in range(ARCHITECTURE.tower_layers):
         x = layers.MaxPooling1D(2)(block(x))
-    for dilation in weights.DILATIONS_1D:
+    for dilation in ARCHITECTURE.dilations_1d:
         x = x + block(block(x, dilation))
     x = ops.relu(block(x))
     y = (ops.expand_dims(x, 1) + ops.expand_dims(x, 2)) / 2
     distance = np.abs(np.subtract.outer(range(n), range(n))).astype("float32")[None, :, :, None]
     y = symmetrise(block(ops.concatenate([y, ops.zeros_like(y[..., :1]) + distance], axis=-1)))
-    for dilation in weights.DILATIONS_2D:
+    for dilation in ARCHITECTURE.dilations_2d:
         y = symmetrise(y + block(block(y, dilation)))
     rows, columns = np.array(np.triu_indices(GEOMETRY.n_bins, GEOMETRY.first_diagonal)) + crop
-    dense = layers.Dense(len(weights.CELL_TYPES))
+    dense = layers.Dense(ARCHITECTURE.n_outputs)
     maps = dense(ops.take(layers.Reshape((n * n, -1))(y), rows * n + columns, axis=1))
     dense.set_weights([tensors["dense", "kernel"], tensors["dense", "bias"]])
     return keras.Model(sequences, maps)

@@ -18,8 +18,9 @@ from benchmarks.timing import DATA, Row, command, peak_memory_gb, random_genome,
 from contactbench.models.akita.cpu.engine import CpuEngine
 from contactbench.models.akita.cpu.products import as_panels, multiply
 from contactbench.models.akita.cpu.vectors import aligned
-from contactbench.models.akita.model import GEOMETRY, Akita
+from contactbench.models.akita.model import Akita
 from contactbench.models.akita.weights import read_weights
+from contactbench.models.catalogue import AKITA
 from contactbench.models.frames import align
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome
@@ -128,13 +129,13 @@ def _share_of_peak() -> Iterator[Row]:
     products = partial(_keep_multiplying, left, right, aligned(np.zeros((1, 40, 48))), 50_000)
     peak_gflops = 2 * 40 * 96 * 48 * 50_000 / cpu_ms(products) / 1e6
 
-    engine = CpuEngine(read_weights(WEIGHTS))
+    engine = CpuEngine(read_weights(WEIGHTS, AKITA))
     genome, windows = Genome({"c": rng.integers(4, size=2**20, dtype="u1")}), [Window("c", 0)]
-    alignments = [align(windows[0], genome, GEOMETRY)]
-    towers = Akita(engine)._towers(genome, windows, alignments)
+    alignments = [align(windows[0], genome, AKITA.geometry)]
+    towers = Akita(engine, AKITA)._towers(genome, windows, alignments)
     for part, gflop, work in (
-        ("tower", TOWER_GFLOP, lambda: Akita(engine)._towers(genome, windows, alignments)),
-        ("head", HEAD_GFLOP, lambda: list(Akita(engine)._heads(alignments, towers, [0]))),
+        ("tower", TOWER_GFLOP, lambda: Akita(engine, AKITA)._towers(genome, windows, alignments)),
+        ("head", HEAD_GFLOP, lambda: list(Akita(engine, AKITA)._heads(alignments, towers, [0]))),
     ):
         at_peak = f"its {gflop:.1f} GFLOP at the peak of {peak_gflops:.0f} GFLOP/s"
         yield Row(f"one {part}", cpu_ms(work), "CPU-ms", 1000 * gflop / peak_gflops, at_peak)

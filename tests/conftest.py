@@ -1,8 +1,8 @@
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -22,15 +22,20 @@ def pytest_configure(config):
 
     This is done before the tests are collected, since importing a kernel can open the cache.
     """
-    from contactbench.harness.running import downloads
-
     cache, patch = tempfile.TemporaryDirectory(prefix="contactbench-"), pytest.MonkeyPatch()
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(patch.undo)
     patch.setenv("CONTACTBENCH_CACHE", cache.name)
     patch.setenv("CONTACTBENCH_MIRROR", NOWHERE)
-    for addresses in ("_UCSC", "_WEIGHTS", "_BLACKLIST"):
+    from contactbench.harness.running import downloads
+    from contactbench.models.catalogue import MODELS, Network
+
+    for addresses in ("_UCSC", "_BLACKLIST", "_RUNX1", "_RAD21"):
         patch.setattr(downloads, addresses, (NOWHERE,))
+    for name, entry in MODELS.items():
+        if isinstance(entry, Network):
+            unreachable = replace(entry.weights, addresses=(NOWHERE,))
+            patch.setitem(MODELS, name, replace(entry, weights=unreachable))
 
 
 @pytest.fixture(scope="session")
@@ -53,22 +58,12 @@ def sample_genome(data):
 
 @pytest.fixture(scope="session")
 def random_weights(tmp_path_factory):
-    """A weights-only file of Akita's shape, scaled so that no layer dies out or blows up."""
-    from contactbench.models.akita.weights import tensor_shapes
+    """A file of random weights in Akita's shape."""
+    from contactbench.models.catalogue import AKITA
+    from tests.models.plain_akita import write_random_weights
 
-    rng = np.random.default_rng(0)
     path = tmp_path_factory.mktemp("weights") / "random.h5"
-    with h5py.File(path, "w") as file:
-        for (layer, name), shape in tensor_shapes().items():
-            if name == "kernel":
-                values = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape)
-                if layer == "conv2d":
-                    values[:, :, -1] /= 100  # the distance channel runs to hundreds
-            elif name in ("gamma", "moving_variance"):
-                values = rng.uniform(0.7, 1.3, shape)
-            else:
-                values = rng.normal(0, 0.1, shape)
-            file[f"{layer}/{layer}/{name}:0"] = values.astype("f4")
+    write_random_weights(path, AKITA.architecture)
     return path
 
 

@@ -4,11 +4,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from contactbench.errors import InputError
 from contactbench.maps import Geometry, pack, unpack
 from contactbench.models.contract import Model, Prediction
 from contactbench.models.frames import align
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome, OtherStrand
+
+
+def checked_shifts(shifts_bp: Sequence[int], geometry: Geometry) -> tuple[int, ...]:
+    """The distinct shifts other than 0, sorted. None may be over half a bin."""
+    most_bp = geometry.bin_bp // 2
+    if too_far := [shift for shift in shifts_bp if abs(shift) > most_bp]:
+        raise InputError(
+            f"a shift of {too_far[0]} bp would blur the map; keep within half a bin, {most_bp}."
+        )
+    return tuple(sorted(set(shifts_bp) - {0}))
 
 
 def predict_averaged(

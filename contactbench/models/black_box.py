@@ -17,6 +17,8 @@ from contactbench.perturbations.genome import Genome, one_hot
 
 
 class BlackBox:
+    """A user's function of [1, base, 4] one-hot DNA, as a `Model`."""
+
     reference_frame = "remapped"
 
     def __init__(self, function: Any, default_name: str) -> None:
@@ -33,6 +35,7 @@ class BlackBox:
     def predict(
         self, genome: Genome, windows: Sequence[Window], cell_types: Sequence[str]
     ) -> Iterator[Prediction]:
+        """Each window's packed maps, as [cell type, pixel]."""
         geometry = self.geometry
         outputs = [self.cell_types.index(cell_type) for cell_type in cell_types]
         for window in windows:
@@ -51,6 +54,7 @@ class BlackBox:
         return np.asarray(self._function(sequences), np.float32)
 
     def _packed(self, maps: NDArray[np.float32]) -> Prediction:
+        """The model's answer for one sequence, in any shape allowed, as [cell type, pixel]."""
         n, first_diagonal = self.geometry.n_bins, self.geometry.first_diagonal
         n_pixels, n_outputs = packed_size(n, first_diagonal), len(self.cell_types)
         tails = [(n_outputs,), ()] if n_outputs == 1 else [(n_outputs,)]
@@ -69,6 +73,7 @@ class BlackBox:
         )
 
     def _remap(self, maps: Prediction, window: Window, genome: Genome) -> Prediction:
+        """Maps of the edited window, with their bins moved to the reference's coordinates."""
         n, first_diagonal = self.geometry.n_bins, self.geometry.first_diagonal
         sources = np.array(align(window, genome, self.geometry).sources) - self.geometry.crop_bins
         sources[(sources < 0) | (sources >= n)] = NO_BIN  # an insertion pushes bins off the map

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.compiled import compiled
-from contactbench.models.akita.model import GEOMETRY
+from contactbench.maps import Geometry
 from contactbench.models.contract import Prediction
 from contactbench.models.frames import align, find_pixels
 from contactbench.perturbations.edits import Window
@@ -30,14 +30,17 @@ _EXTRUDED_CONTACT = 6.0  # at short range, relative to contact by diffusion
 
 
 class Extrusion:
+    """The model, which has Akita's geometry so that their runs can be compared."""
+
     name = "extrusion model"
-    geometry = GEOMETRY
+    geometry = Geometry(window_bp=2**20, bin_bp=2048, crop_bins=32, first_diagonal=2)
     cell_types: tuple[str, ...] = ("",)
     reference_frame = "aligned"
 
     def predict(
         self, genome: Genome, windows: Sequence[Window], cell_types: Sequence[str]
     ) -> Iterator[Prediction]:
+        """Each window's packed map, as [1, pixel]."""
         geometry = self.geometry
         for window in windows:
             span = window.shifted if window.frame == "shifted" else window.edited

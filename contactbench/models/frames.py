@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from contactbench.errors import InputError
 from contactbench.maps import Geometry
 from contactbench.models.contract import Prediction
 from contactbench.perturbations.edits import Edit, Window
@@ -21,6 +22,15 @@ RULE = 2
 """Stored with maps, and raised whenever a change here gives some edit another map."""
 
 NO_BIN = -1
+
+
+def choose_frames(frame: str, reference_frame: str, model: str) -> list[str]:
+    """The frames that a --frame means for a model with this frame in reference coordinates."""
+    if frame == "remapped" and reference_frame != "remapped":
+        raise InputError(f"the remapped frame is for black boxes; {model} has aligned.")
+    if frame == "both":
+        return ["shifted", reference_frame]
+    return ["shifted" if frame == "shifted" else reference_frame]
 
 
 class Alignment(NamedTuple):
@@ -35,6 +45,7 @@ class Alignment(NamedTuple):
 
 
 def align(window: Window, genome: Genome, geometry: Geometry) -> Alignment:
+    """Match the bins of a window, in its frame, with those of its unedited self."""
     bins = np.arange(geometry.n_bins) + geometry.crop_bins
     edit = window.edit
     if edit is None or window.frame == "shifted":
@@ -49,6 +60,7 @@ def align(window: Window, genome: Genome, geometry: Geometry) -> Alignment:
 
 
 def _seam(window: Window, edit: Edit, genome: Genome, geometry: Geometry) -> tuple[int, int]:
+    """`Alignment.kept` and `Alignment.added` for an edit."""
     bin_bp, offset_bp = geometry.bin_bp, edit.position - window.start
 
     def nearest_bins(length_bp: int) -> int:

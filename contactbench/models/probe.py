@@ -5,32 +5,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from contactbench.models.akita.network import WeightFile
 from contactbench.models.contract import Model, Prediction
 from contactbench.perturbations.edits import Window
 from contactbench.perturbations.genome import Genome
 
-# No file hash is published for Akita's weights, so they are known by their answer:
-# every 12,500th pixel of each cell type's map.
-_AKITA_ANSWER = [
-    [7e-05, -0.20334, -0.12899, -0.24006, -0.39721, -0.12832, -0.44322, -0.36702],
-    [0.01798, -0.1133, -0.10285, -0.16197, -0.25425, -0.05678, -0.28947, -0.23859],
-    [0.02226, -0.17091, -0.05458, -0.21453, -0.24993, -0.13546, -0.27053, -0.22005],
-    [0.07371, -0.20462, -0.06522, -0.28733, -0.35623, -0.15792, -0.3986, -0.3148],
-    [-0.05415, -0.13024, -0.12568, -0.18411, -0.26041, -0.11778, -0.28186, -0.25983],
-]
 _ROUNDING = 1e-4  # more than float32 arithmetic differs by between machines
 _SUMMARY_BLOCKS = 16
 
 
 def probe(model: Model) -> Prediction:
-    """[cell type, pixel], for all of the model's cell types."""
+    """The model's maps of the fixed sequence, as [cell type, pixel], for all its cell types."""
     noise = hashlib.shake_256(b"contactbench").digest(model.geometry.window_bp)
     genome = Genome({"probe": np.frombuffer(noise, np.uint8) % 4})
     return next(model.predict(genome, [Window("probe", 0)], model.cell_types))
 
 
-def is_published_akita(model: Model) -> bool:
-    return np.allclose(probe(model)[:, ::12_500], _AKITA_ANSWER, rtol=0, atol=_ROUNDING)
+def gives_known_answer(model: Model, published: WeightFile) -> bool:
+    """Whether the model's maps of the fixed sequence are those of the published weights."""
+    if not published.answer:
+        return False
+    pixels = probe(model)[:, :: published.answer_step]
+    return np.allclose(pixels, published.answer, rtol=0, atol=_ROUNDING)
 
 
 def summarise(answer: Prediction) -> list[float]:

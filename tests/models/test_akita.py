@@ -1,24 +1,26 @@
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from contactbench import Geometry, InputError
+from contactbench import InputError
 from contactbench.maps import unpack
 from contactbench.models.akita import sharing
-from contactbench.models.akita.cpu.engine import CpuEngine
-from contactbench.models.akita.model import Akita
-from contactbench.models.akita.weights import CELL_TYPES, read_weights
-from contactbench.models.probe import is_published_akita
+from contactbench.models.akita.model import Akita, load_network
+from contactbench.models.akita.weights import read_weights
+from contactbench.models.catalogue import AKITA
+from contactbench.models.probe import gives_known_answer
 from contactbench.perturbations.edits import Edit, Window
 from contactbench.perturbations.genome import Genome, decode, reverse_complement
 from contactbench.perturbations.sites import find_matches
 from tests.models.plain_akita import PlainAkita
 
 # The network is all convolutions, so a short window tests the same arithmetic.
-SHORT = Geometry(window_bp=26 * 2048, bin_bp=2048, crop_bins=2, first_diagonal=2)
-SIZE = SHORT.window_bp
+SHORT = replace(AKITA, architecture=replace(AKITA.architecture, window_bins=26, crop_bins=2))
+SIZE = SHORT.geometry.window_bp
 CODES = np.random.default_rng(0).integers(4, size=120_000, dtype="u1")
 CODES[40_000:47_000] = 4
 GENOME, LAST_START = Genome({"c": CODES}), len(CODES) - SIZE
@@ -29,15 +31,12 @@ DUPLICATION = Window("c", 50_000, Edit(80_500, 0, decode(CODES[70_000:80_500])),
 
 
 def engine(name, path):
-    if name == "cpu":
-        return CpuEngine(read_weights(path))
-    pytest.importorskip("keras", reason="the tensorflow extra is not installed")
-    from contactbench.models.akita.keras_engine import KerasEngine
-
-    return KerasEngine(read_weights(path))
+    if name == "keras":
+        pytest.importorskip("keras", reason="the tensorflow extra is not installed")
+    return load_network(AKITA, path, name).engine
 
 
-def predict(model, windows, genome=GENOME, cell_types=CELL_TYPES):
+def predict(model, windows, genome=GENOME, cell_types=AKITA.cell_types):
     return np.array(list(model.predict(genome, windows, cell_types)))
 
 
@@ -124,7 +123,7 @@ def test_deleting_the_whole_window_leaves_no_pixel(cpu):
 def test_later_edits_of_a_window_reuse_its_tower(cpu, monkeypatch):
     model = Akita(cpu, SHORT)
     predict(model, [Window("c", 5)])
-    monkeypatch.setattr(sharing, "_walk_chunk", None)
+    monkeypatch.setattr(sharing.SharedTower, "_walk_chunk", None)
     maps = predict(model, [Window("c", 5, Edit(30_000, 50, ""), "aligned")])
     assert np.isfinite(maps).all()
 
@@ -132,13 +131,13 @@ def test_later_edits_of_a_window_reuse_its_tower(cpu, monkeypatch):
 def test_a_file_that_is_not_akita_is_refused(tmp_path, random_weights):
     (path := tmp_path / "model.h5").write_text("<html>Not Found</html>")
     with pytest.raises(InputError, match="not a whole HDF5 file"):
-        read_weights(path)
+        read_weights(path, AKITA)
     path.write_bytes(random_weights.read_bytes())
     with h5py.File(path, "r+") as file:
         del file["dense/dense/kernel:0"]
         file["dense/dense/kernel:0"] = np.zeros((48, 6))
     with pytest.raises(InputError, match=r"dense kernel has shape \(48, 6\)"):
-        read_weights(path)
+        read_weights(path, AKITA)
 
 
 @pytest.mark.parametrize("name", ["cpu", pytest.param("keras", marks=pytest.mark.slow)])
@@ -146,7 +145,7 @@ def test_a_file_that_is_not_akita_is_refused(tmp_path, random_weights):
     ("file", "frame"), [("expected_maps.h5", "shifted"), ("expected_aligned_maps.h5", "aligned")]
 )
 def test_both_engines_give_basenjis_maps(data, sample_genome, name, file, frame):
-    model = Akita(engine(name, data / "akita/model_best.h5"))
+    model = Akita(engine(name, data / "akita/model_best.h5"), AKITA)
     with h5py.File(data / "akita" / file) as expected:
         for case in expected.values():
             reference = Window(case.attrs["chrom"], int(case.attrs["window_start"]))
@@ -163,7 +162,7 @@ def test_both_engines_give_basenjis_maps(data, sample_genome, name, file, frame)
 
 @pytest.fixture(scope="module")
 def real_maps(data, sample_genome):
-    model = Akita(engine("cpu", data / "akita/model_best.h5"))
+    model = Akita(engine("cpu", data / "akita/model_best.h5"), AKITA)
 
     def maps(start, *edits):
         some = [Window("chr20", start, edit, "aligned") for edit in (None, *edits)]
@@ -173,8 +172,10 @@ def real_maps(data, sample_genome):
 
 
 def test_only_the_published_weights_give_the_known_answer(data, cpu):
-    assert is_published_akita(Akita(engine("cpu", data / "akita/model_best.h5")))
-    assert not is_published_akita(Akita(cpu))
+    assert gives_known_answer(
+        Akita(engine("cpu", data / "akita/model_best.h5"), AKITA), AKITA.weights
+    )
+    assert not gives_known_answer(Akita(cpu, AKITA), AKITA.weights)
 
 
 SITE = 3_711_063
@@ -212,12 +213,12 @@ def test_both_sides_of_a_long_deletion_line_up_with_the_reference(real_maps):
 @pytest.mark.parametrize("name", ["cpu", pytest.param("keras", marks=pytest.mark.slow)])
 def test_an_snvs_effect_is_far_above_the_rounding_error(data, sample_genome, name):
     """A score is made of perturbed - reference, which can be smaller than the maps' tolerance."""
-    weights, geometry = data / "akita/model_best.h5", SHORT
+    weights = data / "akita/model_best.h5"
     codes = sample_genome.codes("chr20", SITE - 26_000, SITE + 30_000)
     snvs = [Edit(at, 1, "ACGT"[(codes[at] + 1) % 4]) for at in (26_009, 16_000)]  # a site, and none
     some = [Window("c", 0, edit) for edit in (None, *snvs)]
-    fast = predict(Akita(engine(name, weights), geometry), some, Genome({"c": codes}))
-    exact = np.array([PlainAkita(weights, geometry).predict(decode(codes), w) for w in some])
+    fast = predict(Akita(engine(name, weights), SHORT), some, Genome({"c": codes}))
+    exact = np.array([PlainAkita(weights, SHORT).predict(decode(codes), w) for w in some])
     assert np.abs(exact[1] - exact[0]).max() > 10 * np.abs(exact[2] - exact[0]).max() > 0
     for effect, expected in zip(fast[1:] - fast[0], exact[1:] - exact[0], strict=True):
         np.testing.assert_allclose(effect, expected, rtol=0, atol=1e-5)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from contactbench.maps import unpack
 from contactbench.models.akita.model import Akita
 from contactbench.models.averaging import predict_averaged
 from contactbench.models.black_box import BlackBox
+from contactbench.models.catalogue import AKITA
 from contactbench.models.extrusion import Extrusion
 from contactbench.models.frames import NO_BIN, align, turned_bins
 from contactbench.perturbations.edits import EDIT_COLUMNS, Edit, Window, check_edits
@@ -86,7 +89,8 @@ def test_no_rearrangement_on_the_grid_changes_a_pixel_that_is_kept(
     bin_bp, kind, first, n_bins, start, trim, both_strands
 ):
     geometry = Geometry(22 * bin_bp, bin_bp, crop_bins=2, first_diagonal=2)
-    model = Akita(GcEngine(), geometry) if bin_bp == 2048 else BlackBox(GcContent(geometry), "gc")
+    short = replace(AKITA, architecture=replace(AKITA.architecture, window_bins=22, crop_bins=2))
+    model = Akita(GcEngine(), short) if bin_bp == 2048 else BlackBox(GcContent(geometry), "gc")
     genome = random_genome(3000 + 40 * bin_bp, start)
     edit = rearranged(genome, kind, start + first * bin_bp, start + (first + n_bins) * bin_bp)
     if trim and kind == "inversion":

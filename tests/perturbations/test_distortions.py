@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from contactbench.maps import Geometry, pack, unpack
-from contactbench.models.akita.model import GEOMETRY, Akita
+from contactbench.models.akita.model import load_network
+from contactbench.models.catalogue import AKITA
 from contactbench.models.extrusion import Extrusion
 from contactbench.models.read_sampling import draw_counts, sample_reads
 from contactbench.models.template import (
@@ -28,24 +29,24 @@ def packed_pair(geometry):
 
 
 def test_the_steps_run_from_none_to_the_papers_limits():
-    steps = distortion_steps(GEOMETRY).groupby("change", sort=False)["level"]
+    steps = distortion_steps(AKITA.geometry).groupby("change", sort=False)["level"]
     assert set(steps.size()) == {100}
     assert steps.last().to_dict() == pytest.approx(
         {"noise": 0.2, "resolution": 50_972, "contrast": 2}
         | {"intensity": 0.2, "size": 1.1, "substructure": 1},
         rel=1e-5,
     )
-    packed, other = packed_pair(GEOMETRY)
+    packed, other = packed_pair(AKITA.geometry)
     for change, level in steps.first().items():
-        same = distort(packed, change, level, GEOMETRY, np.random.default_rng(0), other)
+        same = distort(packed, change, level, AKITA.geometry, np.random.default_rng(0), other)
         np.testing.assert_array_equal(same, packed)
 
 
 def test_noise_contrast_intensity_and_substructure_do_what_they_say():
-    packed, other = packed_pair(GEOMETRY)
+    packed, other = packed_pair(AKITA.geometry)
 
     def changed(change, level):
-        return distort(packed, change, level, GEOMETRY, np.random.default_rng(0), other)
+        return distort(packed, change, level, AKITA.geometry, np.random.default_rng(0), other)
 
     assert (changed("noise", 0.2) - packed).std() == pytest.approx(0.2, rel=0.01)
     np.testing.assert_allclose(changed("contrast", 2), 2 * packed)
@@ -58,7 +59,7 @@ def test_coarser_bins_are_block_means():
     means = np.nanmean(contacts.reshape(12, 4, 12, 4), axis=(1, 3))
     expected = pack(np.kron(means, np.ones((4, 4))), 2)
     np.testing.assert_allclose(coarsen(packed, 4, SMALL), expected, atol=1e-6)
-    coarsest = coarsen(packed_pair(GEOMETRY)[0], 448 / 18, GEOMETRY)
+    coarsest = coarsen(packed_pair(AKITA.geometry)[0], 448 / 18, AKITA.geometry)
     assert len(np.unique(coarsest)) == 18 * 19 // 2
 
 
@@ -95,9 +96,11 @@ def test_counts_follow_the_map_and_the_decay():
 
 
 def test_more_reads_give_a_truer_map():
-    packed, rng = packed_pair(GEOMETRY)[0], np.random.default_rng(0)
-    deepest = sample_reads(packed, 1e10, GEOMETRY, rng)
-    errors = [np.std(sample_reads(packed, n, GEOMETRY, rng) - deepest) for n in (1e5, 1e6, 1e8)]
+    packed, rng = packed_pair(AKITA.geometry)[0], np.random.default_rng(0)
+    deepest = sample_reads(packed, 1e10, AKITA.geometry, rng)
+    errors = [
+        np.std(sample_reads(packed, n, AKITA.geometry, rng) - deepest) for n in (1e5, 1e6, 1e8)
+    ]
     assert errors[0] > errors[1] > 5 * errors[2]
     # Preparation divides by each distance's own mean, so the maps agree along each diagonal.
     diagonals = (unpack(each, 448, 2).diagonal(40) for each in (deepest, packed))
@@ -116,7 +119,7 @@ def test_the_templates_only_sites_converge_on_its_middle_half():
 def check_template(model):
     template = make_template(model, model.cell_types[0])
     assert template.contrast >= CLEAR_CONTRAST
-    assert domain_contrast(template.domain, GEOMETRY) > 0.25
+    assert domain_contrast(template.domain, AKITA.geometry) > 0.25
     assert abs(template.domain.mean()) < 0.3
     added = unpack(template.subdivided - template.domain, 448, 2)
     assert added[100:220, 228:348].mean() < -0.3
@@ -127,7 +130,5 @@ def test_the_extrusion_model_gives_a_clear_domain():
 
 
 def test_akita_gives_a_clear_domain_within_its_range(data):
-    from contactbench.models.akita.cpu.engine import CpuEngine
-    from contactbench.models.akita.weights import read_weights
 
-    check_template(Akita(CpuEngine(read_weights(data / "akita/model_best.h5"))))
+    check_template(load_network(AKITA, data / "akita/model_best.h5", "cpu"))

@@ -8,14 +8,15 @@ from typing import Annotated, Any
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.predict.akita_source import AkitaSource, mention_unused_gpu
-from contactbench.harness.predict.edit_maps import ADDED_COLUMNS, continuing, lay_out, make_maps
+from contactbench.harness.predict.edit_maps import continuing, lay_out, make_maps
+from contactbench.harness.predict.network_source import NetworkSource, mention_unused_gpu
 from contactbench.harness.predict.predictor import Predictor, find_predictor
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.setting_groups import (
     BlacklistOptions,
     PresetOptions,
+    SampleOptions,
     ScreenOptions,
     Settings,
     without_flags,
@@ -28,6 +29,7 @@ from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
+from contactbench.models.planning import ADDED_COLUMNS
 from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits, read_edits
 
 
@@ -50,7 +52,7 @@ def _say_where(options: PredictOptions, maps: Path) -> None:
     say(f"The maps are in {maps}; `score` compares them.")
 
 
-@without_flags(ScreenOptions, BlacklistOptions, ScorerOptions)
+@without_flags(ScreenOptions, BlacklistOptions, ScorerOptions, SampleOptions)
 @command(PredictOptions, then=_say_where)
 def predict(options: PredictOptions) -> Path:
     """Predict the map pairs of a table of edits. The same command resumes it.
@@ -118,7 +120,7 @@ def predict_into(
     )
     if not folder.perturbations.exists():
         write_table(folder.perturbations, edits)
-    if isinstance(predictor.source, AkitaSource) and not folder.maps.exists():
+    if isinstance(predictor.source, NetworkSource) and not folder.maps.exists():
         mention_unused_gpu(predictor.source, predictor.workers)
     # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
     recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).scorers.values()

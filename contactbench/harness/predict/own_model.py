@@ -17,6 +17,7 @@ from contactbench.errors import InputError
 from contactbench.harness.running.console import say
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.files import checksum, digest
+from contactbench.models import catalogue
 from contactbench.models.black_box import BlackBox
 from contactbench.models.probe import probe, same_but_for_rounding, summarise
 from contactbench.own_code.modules import imported_afresh, importing_from, is_installed
@@ -120,6 +121,7 @@ class OwnModel:
         return vars(self) | {"_box": None, "_object": None, "_pickled": pickled}
 
     def load(self) -> BlackBox:
+        """The model itself, which a worker loads once for each command."""
         if self._box:
             return self._box
         with _loading:
@@ -129,6 +131,7 @@ class OwnModel:
             return _in_this_worker[self._token]
 
     def _load_in_worker(self) -> BlackBox:
+        """Load the model afresh, and check that it answers as it did where the run began."""
         with _importing_beside(self._path) if self._path else imported_afresh():
             box = _run_file(self._path) if self._path else _boxed(self._unpickle())
             summary = summarise(probe(box))
@@ -161,7 +164,8 @@ def load_unchecked(model: Any) -> BlackBox:
 def _model_file(name: str) -> Path:
     path = Path(name)
     if path.suffix != ".py" or not path.is_file():
-        raise InputError(f"there is no model {path}; choose akita, extrusion or a .py file.")
+        built_in = ", ".join(catalogue.MODELS)
+        raise InputError(f"there is no model {path}; choose {built_in} or a .py file.")
     return path
 
 

@@ -5,33 +5,39 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from contactbench.errors import InputError
-from contactbench.harness.predict.akita_source import AkitaSource, find_akita
+from contactbench.harness.predict.network_source import NetworkSource, find_network
 from contactbench.harness.predict.own_model import OwnModel, load_unchecked
 from contactbench.harness.running.genomes import GenomeSource, find_genome
 from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.maps import Geometry
-from contactbench.models.akita.model import GEOMETRY, Akita
-from contactbench.models.averaging import predict_averaged
-from contactbench.models.contract import Model, Prediction
-from contactbench.models.extrusion import Extrusion
-from contactbench.models.frames import RULE
+from contactbench.models import catalogue
+from contactbench.models.akita.network import Network
+from contactbench.models.averaging import checked_shifts, predict_averaged
+from contactbench.models.contract import Model, Prediction, choose_cell_types
+from contactbench.models.frames import RULE, choose_frames
 from contactbench.perturbations.edits import Window
 
 
-class ExtrusionSource:
+@dataclass(frozen=True)
+class ReadyModel:
+    """A built-in model that needs no file and no engine."""
+
+    model: Model
     sha256 = engine = None
 
     def load(self) -> Model:
-        return Extrusion()
+        return self.model
 
 
-ModelSource = AkitaSource | ExtrusionSource | OwnModel
+ModelSource = NetworkSource | ReadyModel | OwnModel
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """A model on a genome, in a form that can be sent to workers. Call it for windows' maps."""
+
     genome: GenomeSource
     source: ModelSource
     name: str
@@ -50,20 +56,12 @@ class Predictor:
 
     def frames(self, frame: str) -> list[str]:
         """The frames that a --frame means for this model."""
-        if frame == "remapped" != self.reference_frame:
-            raise InputError(f"the remapped frame is for black boxes; {self.name} has aligned.")
-        both = ["shifted", self.reference_frame]
-        return both if frame == "both" else both[:1] if frame == "shifted" else both[1:]
+        return choose_frames(frame, self.reference_frame, self.name)
 
     def averaging(self, shifts_bp: Sequence[int], both_strands: bool) -> "Predictor":
-        most_bp = self.geometry.bin_bp // 2
-        if too_far := [shift for shift in shifts_bp if abs(shift) > most_bp]:
-            raise InputError(
-                f"a shift of {too_far[0]} bp would blur the map; keep within half a bin, {most_bp}."
-            )
-        return replace(
-            self, shifts_bp=tuple(sorted(set(shifts_bp) - {0})), both_strands=both_strands
-        )
+        """A predictor that also averages over these shifts of the window, and maybe strands."""
+        shifts_bp = checked_shifts(shifts_bp, self.geometry)
+        return replace(self, shifts_bp=shifts_bp, both_strands=both_strands)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -95,32 +93,34 @@ class Predictor:
 
 def find_geometry(settings: Settings) -> Geometry:
     """The model's geometry, without needing its weights."""
-    if settings.model in ("akita", "extrusion"):
-        return GEOMETRY
-    return load_unchecked(settings.model).geometry
+    return (_built_in(settings) or load_unchecked(settings.model)).geometry
 
 
 def find_predictor(settings: Settings) -> Predictor:
     """Check the genome, the model and the cell types, before any long work."""
-    genome = find_genome(settings)
+    genome, built_in = find_genome(settings), _built_in(settings)
     source: ModelSource
-    model: Model | type[Akita]
-    if settings.model == "akita":
-        source, name, workers = find_akita(settings)
-        model, geometry = Akita, GEOMETRY
+    model: Model | Network
+    if isinstance(built_in, Network):
+        model = built_in
+        source, name, workers = find_network(built_in, settings)
     elif settings.weights:
-        raise InputError("--weights is for Akita only; leave it out, or use --model akita.")
+        raise InputError(
+            "--weights is for built-in networks only; leave it out, or use "
+            f"--model {catalogue.DEFAULT}."
+        )
     else:
-        source = ExtrusionSource() if settings.model == "extrusion" else OwnModel(settings.model)
+        source = ReadyModel(built_in) if built_in else OwnModel(settings.model)
         model = source.load()
-        name, geometry, workers = model.name, model.geometry, settings.pool
+        name, workers = model.name, settings.pool
         if isinstance(source, OwnModel):
             workers = source.workers_among(workers)
+    cell_types = choose_cell_types(settings.cell_type, model.cell_types, name)
+    return Predictor(
+        genome, source, name, model.geometry, model.reference_frame, cell_types, workers
+    )
 
-    known = {cell_type.lower(): cell_type for cell_type in model.cell_types}
-    asked = [name.lower() for name in settings.cell_type or model.cell_types[:1]]
-    if unknown := [name for name in settings.cell_type if name.lower() not in [*known, "all"]]:
-        choices = f"choose from {', '.join(model.cell_types)}" if any(known) else "it has none"
-        raise InputError(f"{name} has no cell type {unknown[0]!r}; {choices}.")
-    cell_types = tuple(name for lower, name in known.items() if lower in asked or "all" in asked)
-    return Predictor(genome, source, name, geometry, model.reference_frame, cell_types, workers)
+
+def _built_in(settings: Settings) -> Network | Model | None:
+    """The model's entry in the catalogue; None for a user's file or object."""
+    return catalogue.MODELS.get(settings.model) if isinstance(settings.model, str) else None

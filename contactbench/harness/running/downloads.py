@@ -7,7 +7,8 @@ from pathlib import Path
 from contactbench.cache import cache_folder
 from contactbench.errors import DownloadError, InputError
 from contactbench.harness.running.console import say, without_password
-from contactbench.harness.storage.files import atomic, checksum, read_json, write_json
+from contactbench.harness.storage.files import atomic
+from contactbench.models.akita.network import WeightFile
 from contactbench.regions import match_chromosomes
 
 _UCSC = (
@@ -15,10 +16,6 @@ _UCSC = (
     "https://hgdownload2.soe.ucsc.edu/goldenPath/hg38/chromosomes",
 )
 _GITHUB = "https://raw.githubusercontent.com"
-_WEIGHTS = (
-    "https://storage.googleapis.com/basenji_hic/1m/models/9-14",
-    f"{_GITHUB}/ketringjoni/SuPreMo/9799281ec9b4ea5ea03702931e57950903f75424/Akita_model",
-)
 _BLACKLIST = (f"{_GITHUB}/Boyle-Lab/Blacklist/61a04d2c5e49341d76735d485c61f0d1177d08a8/lists",)
 _BLACKLIST_SHA256 = "c92e763af17271446194991e71917ac220593a5a3d40a06667be24178ef08cf2"
 _MD5 = {
@@ -26,6 +23,84 @@ _MD5 = {
     "chr22.fa.gz": "41b47ce1cc21b558409c19b892e1c0d1",
 }
 _HG38_CHROMS = [f"chr{name}" for name in [*range(1, 23), "X", "Y"]]
+
+# Owens et al. 2022 (GSE184490) and Rao et al. 2017 (GSE104334)
+_RUNX1 = (
+    f"{_GITHUB}/d0minicO/Owens_et_al_Tiled-C/906d3dee789e18afac9c98d8221d5663091c46ee"
+    "/Individual_raw_matrices",
+)
+_RAD21 = (
+    f"{_GITHUB}/mdozmorov/HiCcompareWorkshop/95383a4ffb29eb4729be71864e7fc21f25271e91/inst/extdata",
+)
+_RUNX1_BINS_SHA256 = "782ab29dfa0314da5a71675b13c1823fc9015125eb218861e72655c7bc886963"
+
+MEASURED_SETS = {
+    "runx1": [
+        (
+            "Un_WT_C8-1_XP0_ID28",
+            "esc_wt",
+            "1",
+            "8159f7eaab2c921237b2e543ba5f750fd097df89a5c55605cf147fd4acb2b07e",
+        ),
+        (
+            "Un_P2-CTCF-KO_D10-1_XP0_ID32",
+            "esc_p2ko",
+            "1",
+            "1e8e7bce88d5ea0e032cda312f0af1b352d73f8ed5a738556558c4d2cca3f596",
+        ),
+        (
+            "Un_P2-CTCF-KO_E9-1_XP0_ID33",
+            "esc_p2ko",
+            "2",
+            "e811210711a3ead00299aa7393acb13d5f93ea5efa1d8a497e3fd10257527fda",
+        ),
+        (
+            "Flk1_P2-CTCF-KO_D2-1_XP1_ID9",
+            "mesoderm_p2ko",
+            "1",
+            "3b960cb2b018a5036406ff55016c1ba9c283c75b18416a6bea58774a6c20b202",
+        ),
+    ],
+    "rad21": [
+        (
+            "HIC001",
+            "untreated",
+            "1",
+            "cc3210454a9044c37d716c1e7235f072294395a5ba07a6dd829e5ed9e60fc088",
+        ),
+        (
+            "HIC002",
+            "untreated",
+            "2",
+            "2203795233f1dd92c3e5e1b647d549ab138bb083e329d6eea1eadb1e05a0e90f",
+        ),
+        (
+            "HIC004",
+            "untreated",
+            "3",
+            "a950b390aa7eeb7ca00d06d93377eb1c64312635f35346f7abf867c91ed10c33",
+        ),
+        (
+            "HIC008",
+            "auxin",
+            "1",
+            "9a93443ebacb51c1b538e5197a657f188888b5a3d7f4ca414d2e4166d3da049e",
+        ),
+        (
+            "HIC009",
+            "auxin",
+            "2",
+            "76824d3f64da50ed924d9cec7b9ade4044762e97c5ea985bebb9a83f4fc8d69d",
+        ),
+        (
+            "HIC012",
+            "auxin",
+            "3",
+            "21d2d16b654af2bad52611f133faf436acce90d6ad87e822e00726d5e0934bca",
+        ),
+    ],
+}
+"""Each library's name, condition, replicate and SHA-256."""
 
 
 def hg38(chroms: Sequence[str], mirror: str | None) -> list[Path]:
@@ -49,25 +124,19 @@ def hg38(chroms: Sequence[str], mirror: str | None) -> list[Path]:
 
 
 def hg38_blacklist(mirror: str | None) -> Path:
+    """ENCODE's list of regions of hg38 that mislead sequencing assays, as a BED file."""
     is_right = _has("sha256", _BLACKLIST_SHA256)
     return _fetch("hg38-blacklist.v2.bed.gz", _BLACKLIST, is_right, "--blacklist", mirror)
 
 
-def akita_weights(gives_answer: Callable[[Path], bool], mirror: str | None) -> Path:
-    receipt = cache_folder() / "downloads" / "model_best.h5.verified"
-
-    def is_right(path: Path) -> bool:
-        """Running the model takes seconds, so the file that passed is remembered."""
-        if receipt.exists() and read_json(receipt) == checksum(path):
-            return True
-        if passed := gives_answer(path):
-            write_json(receipt, checksum(path))
-        return passed
-
-    return _fetch("model_best.h5", _WEIGHTS, is_right, "--weights", mirror)
+def weights(file: WeightFile, is_published: Callable[[Path], bool], mirror: str | None) -> Path:
+    """A network's weight file, which must pass `is_published`."""
+    return _fetch(file.name, file.addresses, is_published, "--weights", mirror)
 
 
 def _has(algorithm: str, expected: str) -> Callable[[Path], bool]:
+    """A check that a file has this checksum."""
+
     def matches(path: Path) -> bool:
         with path.open("rb") as content:
             return hashlib.file_digest(content, algorithm).hexdigest() == expected
@@ -82,6 +151,10 @@ def _fetch(
     option: str,
     mirror: str | None,
 ) -> Path:
+    """The cached file of this name, fetched from the mirror or the `folders` unless it is right.
+
+    An error offers `option` as the way to give one's own file.
+    """
     path = cache_folder() / "downloads" / name
     if not (path.exists() and is_right(path)):
         faults = []

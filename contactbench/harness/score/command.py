@@ -12,7 +12,6 @@ import pandas as pd
 
 from contactbench.errors import InputError
 from contactbench.harness.evaluate.scores import score_tasks
-from contactbench.harness.predict.frame_rules import outdated_notice
 from contactbench.harness.running import consent
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
@@ -40,6 +39,7 @@ from contactbench.harness.storage.score_columns import (
     write_scores,
 )
 from contactbench.harness.storage.store import ROW_KEY, Pairs, open_pairs
+from contactbench.models.frame_rules import outdated_notice
 from contactbench.scoring.columns import Column
 from contactbench.scoring.contract import RUN
 from contactbench.scoring.inputs import Inputs

@@ -1,1 +1,1 @@
-"""Akita v1 (Fudenberg, Kelley and Pollard 2020), read from basenji's weight file."""
+"""Networks of the Akita family, read from basenji's weight files."""

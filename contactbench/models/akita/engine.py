@@ -6,10 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.models.akita.weights import TOWER_LAYERS, Floats
+from contactbench.models.akita.weights import Floats
 from contactbench.perturbations.genome import Codes
-
-BIN_BP = 2**TOWER_LAYERS
 
 Indices = NDArray[np.int64]
 
@@ -26,6 +24,8 @@ class Branches(NamedTuple):
 
 
 class Engine(Protocol):
+    """Runs one network's tower and head, with the sizes of the weights that it was given."""
+
     head_batch: int
     """How many maps `head` likes at once."""
 

@@ -70,6 +70,8 @@ def _few_sizes(indices: Indices) -> Indices:
 
 
 class KerasEngine:
+    """An `Engine` of Keras layers."""
+
     def __init__(self, weights: Weights) -> None:
         self.head_batch = _GPU_BATCH if use_full_precision() else 1
         self._tower = [_convolution(layer) for layer in weights.tower]
@@ -118,6 +120,7 @@ class KerasEngine:
         return values
 
     def _make_constants(self, n: int) -> tuple[Any, Any]:
+        """For n bins: each bin's edge, and the first 2D layer's distance term, [i, j, channel]."""
         edge = edges(n)
         i, j = np.sort(np.indices((n, n)), axis=0)
         distance = distance_terms(self._first_2d, n)[edge[i], edge[j], j - i]

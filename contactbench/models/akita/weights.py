@@ -10,20 +10,16 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.hdf5 import open_hdf5
+from contactbench.models.akita.architecture import Architecture
+from contactbench.models.akita.network import Network
 
 Floats = NDArray[np.float32]
 
-CELL_TYPES = ("HFF", "H1hESC", "GM12878", "IMR90", "HCT116")
-TOWER_LAYERS = 11
-TOWER_CHANNELS = 96
-DILATIONS_1D = (1, 2, 3, 5, 9, 16, 29, 50)
-DILATIONS_2D = (1, 2, 3, 5, 9, 16)
 NORM_EPSILON = 1e-3
 NORM_TENSORS = ("gamma", "beta", "moving_mean", "moving_variance")
 
-_PUBLISHED_SHA256 = "3b9741efc5bedfefad91e36c716b874177cb9b16a696d1173d1978f2c3f12068"
-_KERNELS_1D = [(11, 4, 96), *[(5, 96, 96)] * 10, *[(3, 96, 48), (1, 48, 96)] * 8, (5, 96, 64)]
-_KERNELS_2D = [(3, 3, 65, 48), *[(3, 3, 48, 24), (1, 1, 24, 48)] * 6]
+Tensors = dict[tuple[str, str], Floats]
+"""A weight file's arrays, by (layer, name)."""
 
 
 class Layer(NamedTuple):
@@ -43,6 +39,9 @@ class Residual(NamedTuple):
 
 @dataclass(frozen=True)
 class Weights:
+    """A network's layers in order. The last input channel of `first_2d` is the distance."""
+
+    architecture: Architecture
     tower: list[Layer]
     dilated_1d: list[Residual]
     bottleneck: Layer
@@ -56,29 +55,34 @@ def numbered(name: str, number: int) -> str:
     return f"{name}_{number}" if number else name
 
 
-def convolution_shapes() -> dict[str, tuple[int, ...]]:
+def convolution_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     """Each convolution's name and kernel shape, in order; normalisation n follows the nth."""
     shapes: dict[str, tuple[int, ...]] = {}
-    for name, kernels in (("conv1d", _KERNELS_1D), ("conv2d", _KERNELS_2D)):
+    kinds = {"conv1d": architecture.kernel_shapes_1d(), "conv2d": architecture.kernel_shapes_2d()}
+    for name, kernels in kinds.items():
         shapes |= {numbered(name, number): shape for number, shape in enumerate(kernels)}
     return shapes
 
 
-def tensor_shapes() -> dict[tuple[str, str], tuple[int, ...]]:
+def tensor_shapes(architecture: Architecture) -> dict[tuple[str, str], tuple[int, ...]]:
+    """The shape of every tensor that the network needs, by (layer, name)."""
     shapes: dict[tuple[str, str], tuple[int, ...]] = {}
-    for number, (name, shape) in enumerate(convolution_shapes().items()):
+    for number, (name, shape) in enumerate(convolution_shapes(architecture).items()):
         shapes[name, "kernel"] = shape
         for tensor in NORM_TENSORS:
             shapes[numbered("batch_normalization", number), tensor] = shape[-1:]
-    return shapes | {("dense", "kernel"): (48, len(CELL_TYPES)), ("dense", "bias"): (5,)}
+    shapes[architecture.output_layer, "kernel"] = (architecture.channels_2d, architecture.n_outputs)
+    shapes[architecture.output_layer, "bias"] = (architecture.n_outputs,)
+    return shapes
 
 
-def read_tensors(path: Path) -> dict[tuple[str, str], Floats]:
+def read_tensors(path: Path, network: Network) -> Tensors:
     """Tensors by (layer, name), from a whole-model or a weights-only Keras file."""
 
     def refusal(fault: str) -> InputError:
         return InputError(
-            f"{path} is not Akita's weights ({fault}); give basenji's model_best.h5 to --weights."
+            f"{path} is not {network.name}'s weights ({fault}); give basenji's "
+            f"{network.weights.name} to --weights."
         )
 
     if not path.is_file():
@@ -87,7 +91,7 @@ def read_tensors(path: Path) -> dict[tuple[str, str], Floats]:
     try:
         with open_hdf5(path) as file:
             layers = file.get("model_weights", file)
-            for (layer, name), shape in tensor_shapes().items():
+            for (layer, name), shape in tensor_shapes(network.architecture).items():
                 stored = layers.get(f"{layer}/{layer}/{name}:0")
                 if stored is None:
                     raise refusal(f"it has no {layer} {name}")
@@ -101,30 +105,37 @@ def read_tensors(path: Path) -> dict[tuple[str, str], Floats]:
     return tensors
 
 
-def are_published(tensors: dict[tuple[str, str], Floats]) -> bool:
-    """Whether these are, bit for bit, tensors known to give the published model's maps."""
+def tensors_sha256(tensors: Tensors) -> str:
+    """A checksum of the numbers alone, which is the same however a file stores them."""
     values = b"".join(tensor.astype("<f4").tobytes() for tensor in tensors.values())
-    return hashlib.sha256(values).hexdigest() == _PUBLISHED_SHA256
+    return hashlib.sha256(values).hexdigest()
 
 
-def read_weights(path: Path) -> Weights:
-    tensors = read_tensors(path)
+def read_weights(path: Path, network: Network) -> Weights:
+    """The network's layers from its file, each convolution merged with its normalisation."""
+    tensors, architecture = read_tensors(path, network), network.architecture
     layers = []
-    for number, name in enumerate(convolution_shapes()):
+    for number, name in enumerate(convolution_shapes(architecture)):
         norm = numbered("batch_normalization", number)
         gamma, beta, mean, variance = (tensors[norm, part].astype(float) for part in NORM_TENSORS)
         scale = gamma / np.sqrt(variance + NORM_EPSILON)
         kernel, bias = tensors[name, "kernel"] * scale, beta - mean * scale
         layers.append(Layer(kernel.astype(np.float32), bias.astype(np.float32)))
-    take = iter(layers).__next__
-    return Weights(
-        tower=[take() for _ in range(TOWER_LAYERS)],
-        dilated_1d=[Residual(dilation, take(), take()) for dilation in DILATIONS_1D],
-        bottleneck=take(),
-        first_2d=take(),
-        dilated_2d=[Residual(dilation, take(), take()) for dilation in DILATIONS_2D],
-        output=Layer(tensors["dense", "kernel"], tensors["dense", "bias"]),
-    )
+    remaining = iter(layers)
+
+    def blocks(dilations: tuple[int, ...]) -> list[Residual]:
+        return [Residual(dilation, next(remaining), next(remaining)) for dilation in dilations]
+
+    tower = [next(remaining) for _ in range(architecture.tower_layers)]
+    dilated_1d = blocks(architecture.dilations_1d)
+    bottleneck, first_2d = next(remaining), next(remaining)
+    if not architecture.has_distance_channel:  # which is the same as one with weights of zero
+        no_distance = np.pad(first_2d.kernel, [(0, 0), (0, 0), (0, 1), (0, 0)])
+        first_2d = Layer(no_distance, first_2d.bias)
+    dilated_2d = blocks(architecture.dilations_2d)
+    last = architecture.output_layer
+    output = Layer(tensors[last, "kernel"], tensors[last, "bias"])
+    return Weights(architecture, tower, dilated_1d, bottleneck, first_2d, dilated_2d, output)
 
 
 # The first 2D layer sees (x[i] + x[j]) / 2 and |i - j|, and is linear. Symmetrised, it gives
@@ -137,6 +148,7 @@ _TAPS_AT_EDGE = np.array([[1, 1, 1], [0, 1, 1], [1, 1, 0]], np.float32)
 
 
 def edges(n_bins: int) -> NDArray[np.int64]:
+    """edge() of each bin."""
     return np.array([1, *[0] * (n_bins - 2), 2])
 
 

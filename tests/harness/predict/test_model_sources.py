@@ -16,11 +16,12 @@ import pytest
 
 import contactbench as cb
 from contactbench.harness.cli import main
-from contactbench.harness.predict import akita_source, edit_maps
-from contactbench.harness.predict.frame_rules import outdated_notice
+from contactbench.harness.predict import edit_maps, network_source
 from contactbench.harness.predict.predictor import Predictor, find_predictor
 from contactbench.harness.running.settings import resolve
 from contactbench.models.black_box import BlackBox
+from contactbench.models.catalogue import AKITA
+from contactbench.models.frame_rules import outdated_notice
 from contactbench.models.probe import probe
 from contactbench.perturbations.edits import EDIT_COLUMNS
 from contactbench.perturbations.genome import decode
@@ -250,7 +251,7 @@ def begin_unrecorded(edits, out, own, monkeypatch, *, finish):
         if finish:
             cb.predict(edits, out, **own)
         else:
-            patch.setattr(edit_maps, "_plan", lambda *_: 1 / 0)
+            patch.setattr(edit_maps, "_batches", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 cb.predict(edits, out, **own)
     record = json.loads((out / "run.json").read_text())
@@ -300,24 +301,24 @@ def gpu(tmp_path, monkeypatch):
 
 
 def test_a_gpu_that_goes_unused_is_mentioned(gpu, random_weights, monkeypatch, capsys):
-    monkeypatch.setattr(akita_source, "_keras_has_gpu", lambda: False)
-    source = akita_source.AkitaSource(random_weights, "", "cpu")
-    akita_source.mention_unused_gpu(source, cb.Workers(2))
+    monkeypatch.setattr(network_source, "_keras_has_gpu", lambda: False)
+    source = network_source.NetworkSource(AKITA, random_weights, "", "cpu")
+    network_source.mention_unused_gpu(source, cb.Workers(2))
     assert "has an NVIDIA GPU that will not be used" in capsys.readouterr().err
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    akita_source.mention_unused_gpu(source, cb.Workers(2))
+    network_source.mention_unused_gpu(source, cb.Workers(2))
     assert not capsys.readouterr().err
 
 
 def test_on_a_cluster_each_worker_chooses_its_engine(own, random_weights, monkeypatch):
     options = {"genome": own["genome"], "weights": random_weights}
     here = find_predictor(resolve(options | {"engine": "cpu"}))
-    monkeypatch.setattr(akita_source, "_keras_has_gpu", lambda: True)
+    monkeypatch.setattr(network_source, "_keras_has_gpu", lambda: True)
     monkeypatch.setattr("contactbench.harness.running.workers._connect", None)
     there = find_predictor(resolve(options | {"scheduler": "a cluster"}))
     assert there.identity == here.identity
-    assert akita_source._engine_here(there.source.engine) == "keras"
-    monkeypatch.setattr(akita_source, "_keras_has_gpu", lambda: False)
+    assert network_source._engine_here(there.source.engine) == "keras"
+    monkeypatch.setattr(network_source, "_keras_has_gpu", lambda: False)
     assert type(there.source.load().engine).__name__ == "CpuEngine"
 
 
@@ -339,5 +340,5 @@ def test_only_weights_that_give_akitas_answer_have_its_name(
     name = find_predictor(settings).identity["model"]
     assert name == "Akita" if is_akita else name.startswith("modified Akita")
     assert ("not Akita's published weights" in capsys.readouterr().err) != is_akita
-    monkeypatch.setattr(akita_source, "is_published_akita", None)  # the verdict is remembered
+    monkeypatch.setattr(network_source, "gives_known_answer", None)  # the verdict is remembered
     assert find_predictor(settings).name == name

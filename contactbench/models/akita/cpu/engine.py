@@ -12,6 +12,8 @@ from contactbench.perturbations.genome import Codes
 
 
 class CpuEngine:
+    """An `Engine` of compiled kernels."""
+
     head_batch = 1
 
     def __init__(self, weights: Weights) -> None:

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
 from contactbench.compiled import compiled
 from contactbench.models.akita.cpu.vectors import (
+    LANES,
     TILE_COLUMNS,
     TILE_ROWS,
     aligned,
@@ -22,6 +24,31 @@ ROW_STEP = 8  # a left-hand matrix has room for a whole number of these rows
 
 kernel = compiled(nogil=True, error_model="numpy")
 inlined = numba.njit(inline="always")
+
+
+Vectors = tuple[int, ...]
+"""Where each vector of a row of channels starts: 0, 16, 32...
+
+A tuple's length is part of its numba type. So a kernel that takes its width from one is written
+once, and still compiled, with its loops unrolled, for each width that it meets.
+"""
+
+
+def vector_starts(channels: int) -> Vectors:
+    """The vectors that hold this many channels; zeros fill the last."""
+    return tuple(range(0, channels, LANES))
+
+
+def padded(array: NDArray[Any], *sizes: int) -> NDArray[Any]:
+    """The array with zeros added, so that its last axes have these sizes."""
+    shape = array.shape[: array.ndim - len(sizes)] + sizes
+    return np.pad(array, [(0, new - old) for old, new in zip(array.shape, shape, strict=True)])
+
+
+@register_jitable
+def in_panels(width: int) -> int:
+    """The width of a product with this many columns, which is a whole number of panels."""
+    return (width + PANEL - 1) // PANEL * PANEL
 
 
 class ToomCook(NamedTuple):
@@ -87,6 +114,7 @@ class Convolution:
         self._dilation = dilation
 
     def after_relu(self, x: Floats) -> Floats:
+        """The convolution of relu(x), as [position, out], from x as [position, in]."""
         length, channels = x.shape
         rows = -(-length // ROW_STEP) * ROW_STEP
         unrolled = np.zeros((rows, self._taps, channels), np.float32)

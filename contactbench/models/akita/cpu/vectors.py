@@ -55,6 +55,7 @@ def aligned_zeros(*shape: int) -> NDArray[np.float32]:
 
 
 def aligned(values: NDArray[Any]) -> NDArray[np.float32]:
+    """A float32 copy that starts on a cache line."""
     copy = aligned_zeros(*values.shape)
     copy[...] = values
     return copy
@@ -85,6 +86,8 @@ def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Any:
+    """The vector at a position of an array."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return _read(builder, _address(context, builder, array, *values))
 
@@ -93,6 +96,8 @@ def load(_: Any, array: Any, position: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
+    """Write a vector at a position of an array."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         _write(builder, _address(context, builder, array, *values[:2]), values[2])
 
@@ -114,11 +119,14 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
+    """A vector with this number in every lane."""
     return Vector(types.float32), lambda context, builder, _, values: _splat(builder, *values)
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The larger of two vectors, lane by lane."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
@@ -127,6 +135,8 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, lane by lane."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return _multiply_add(builder, *values)
 
@@ -135,6 +145,8 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def lane_sum(_: Any, vector: Any) -> Any:
+    """The sum of a vector's lanes."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         signature = ir.FunctionType(_FLOAT, [_FLOAT, _LANES])
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
@@ -193,7 +205,22 @@ def strided_load(count: int) -> Callable[..., Any]:
 
 
 @intrinsic
+def pick(_: Any, array: Any, position: Any, offsets: Any) -> Any:
+    """The tuple of array[position + offset] for a tuple of offsets, from an array of integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, array, *values[:2])
+        steps = cgutils.unpack_tuple(builder, values[2])
+        items = [builder.load(builder.gep(first, [step])) for step in steps]
+        return context.make_tuple(builder, signature.return_type, items)
+
+    return types.UniTuple(array.dtype, len(offsets))(array, types.intp, offsets), emit
+
+
+@intrinsic
 def strided_store(_: Any, array: Any, position: Any, stride: Any, vectors: Any) -> Any:
+    """Write a tuple of vectors, `stride` floats apart."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         first = _address(context, builder, array, *values[:2])
         for k, vector in enumerate(cgutils.unpack_tuple(builder, values[3])):

@@ -24,6 +24,7 @@ _WHAT_CHANGED = (
 
 
 def rule_of(provenance: Mapping[str, Any]) -> Any:
+    """The rule that a store's maps were made under."""
     return provenance.get("frame_rule", 1)
 
 
@@ -54,6 +55,7 @@ def _is_averaged(provenance: Mapping[str, Any]) -> bool:
 def _differs_under_rule_1(
     window: Window, genome: Genome, geometry: Geometry, averaged: bool
 ) -> bool:
+    """Whether rule 1 gave this window another map than today's rule does."""
     if window.edit is None or window.frame == "shifted":
         return False
     kept, added, _ = align(window, genome, geometry)
@@ -78,7 +80,9 @@ def outdated_notice(provenance: Mapping[str, Any], table: pd.DataFrame) -> str:
     if set(_EDIT_AND_MAP) <= set(pairs):
         pairs = pairs[_may_differ(pairs, _is_averaged(provenance))]
         ids = pairs["id"].unique()
-        examples = ", ".join([*map(str, ids[:3]), "..."][: len(ids)])
+        examples = ", ".join(map(str, ids[:3]))
+        if len(ids) > 3:
+            examples += ", ..."
         which = f"{len(ids):,} of the edits ({examples})"
     if pairs.empty:
         return ""
@@ -90,7 +94,10 @@ def outdated_notice(provenance: Mapping[str, Any], table: pd.DataFrame) -> str:
 
 
 def _may_differ(pairs: pd.DataFrame, averaged: bool) -> pd.Series:
-    """Without the genome, any long substitution but a shuffle may be an inversion."""
+    """For each pair, whether rule 1 may have given it another map.
+
+    Without the genome, any long substitution but a shuffle may be an inversion.
+    """
     bin_bp, deleted_bp = pairs["bin_bp"], pairs["deleted_length"]
     growth_bp = pairs["inserted"].fillna("").str.len() - deleted_bp
     offset_bp = pairs["position"] - pairs["map_start"]
