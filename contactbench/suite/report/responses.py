@@ -1,7 +1,7 @@
 """How each scorer responds as one map is distorted in one way at a time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,6 @@ import pandas as pd
 from contactbench.analysis.report.results import listed
 from contactbench.analysis.scores import ScoreTable
 from contactbench.analysis.statistics.normalisation import baselines
-
-LAST_STEPS = 0.9
-"""The share of the way from which a distortion counts as full. Calls come and go between steps."""
 
 _MOVED = 0.01  # of a method's largest response
 
@@ -39,6 +36,15 @@ def capped_mean(values: pd.DataFrame) -> pd.Series:
     return values.clip(upper=values.quantile(0.9, interpolation="lower"), axis=1).mean()
 
 
+def _papers_unit(scores: ScoreTable | None) -> pd.Series:
+    """Each method's mean over the shifted random deletions, even if --scores has set it aside."""
+    for stratum in scores.strata if scores else ():
+        if stratum.stratum["frame"] == "shifted":
+            every_column = stratum.values.join(stratum.statistics.astype(float))
+            return baselines(replace(stratum, values=every_column))["mean"]
+    return pd.Series(dtype=float)
+
+
 def curves(responses: Responses, scores: ScoreTable | None = None) -> pd.DataFrame:
     """A row for each method and step: its `score`, and that on three scales.
 
@@ -47,12 +53,11 @@ def curves(responses: Responses, scores: ScoreTable | None = None) -> pd.DataFra
     the run's random deletions in the shifted frame.
     """
     steps, values = responses.steps, responses.values
-    shifted = [s for s in (scores.strata if scores else ()) if s.stratum["frame"] == "shifted"]
     units = {
         "score": pd.Series(1.0, values.columns),
         "relative": capped_mean(responses.sites),
         "of_largest": values.abs().max(),
-        "normalised": baselines(shifted[0])["mean"] if shifted else pd.Series(dtype=float),
+        "normalised": _papers_unit(scores),
     }
     table = steps.loc[steps.index.repeat(values.shape[1])].reset_index(drop=True)
     table["method"] = np.tile(values.columns, len(steps))
@@ -64,10 +69,10 @@ def curves(responses: Responses, scores: ScoreTable | None = None) -> pd.DataFra
 def strongest(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """Method by distortion: the rise from no distortion to the last tenth of the steps.
 
-    A plug-in's score need not start at 0.
+    Those are averaged because calls come and go. A plug-in's score need not start at 0.
     """
     start = table[table["step"] == 0].set_index(["method", "distortion"])[column].fillna(0)
-    late = table[table["step"] >= LAST_STEPS * table["step"].max()]
+    late = table[table["step"] >= 0.9 * table["step"].max()]
     means = (late.groupby(["method", "distortion"])[column].mean() - start).unstack()
     return means.reindex(index=table["method"].unique(), columns=table["distortion"].unique())
 

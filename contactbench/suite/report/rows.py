@@ -96,7 +96,7 @@ def draw_skills(
         ys,
         xs - 0.47 * column_inches,
         xs + 0.47 * column_inches,
-        SKILL.paint(found) / 255,
+        (SKILL.paint(found) / 255).tolist(),
         linewidth=66 * ROW_INCHES,
         zorder=0,
     )

@@ -9,7 +9,7 @@ from contactbench.analysis.figures.labels import label_width
 from contactbench.analysis.figures.matrices import draw_method_rows
 from contactbench.analysis.figures.page import Page
 from contactbench.analysis.report.sections import Plot, Section, Table
-from contactbench.suite.report.responses import LAST_STEPS, Responses
+from contactbench.suite.report.responses import Responses
 
 _ROW, _COLUMN, _HEAD = 0.2, 0.92, 0.4
 _MARKS = {-2: "✗✗", -1: "✗", 0: "", 1: "✓", 2: "✓✓"}
@@ -18,7 +18,7 @@ _FILLS = np.array(
     [(241, 163, 84), (254, 224, 182), (247, 247, 247), (206, 227, 242), (134, 186, 221)], np.uint8
 )
 # Each quality's distortion, and the shares that part its five grades, weakest first.
-_SEES, _IGNORES = (0.1, 0.3, 0.5, 0.9), (0.9, 0.7, 0.5, 0.1)
+_SEES, _IGNORES = (0.2, 0.4, 0.6, 0.8), (0.8, 0.6, 0.4, 0.2)
 QUALITIES = {
     "sees domain size": ("size", _SEES),
     "sees a new boundary": ("substructure", _SEES),
@@ -38,13 +38,12 @@ def _share_outscored(distorted: pd.Series, sites: pd.Series) -> float:
 def strengths(responses: Responses) -> pd.DataFrame:
     """A row for each quality and method, with its grade from -2 to 2.
 
-    `value` is the share of the strong sites' edits that the full distortion outscores. It is the
-    same for any two methods that put pairs in the same order.
+    `value` is the share of the strong sites' edits that the distortion outscores, averaged over its
+    steps. It is the same for any two methods that put pairs in the same order.
     """
     steps, rows = responses.steps, []
-    is_full = steps["step"] >= LAST_STEPS * steps["step"].max()
     for quality, (distortion, limits) in QUALITIES.items():
-        distorted = responses.values[is_full & (steps["distortion"] == distortion)]
+        distorted = responses.values[(steps["step"] > 0) & (steps["distortion"] == distortion)]
         for method in distorted:
             share = _share_outscored(distorted[method], responses.sites[method])
             grade = np.nan if np.isnan(share) else np.digitize(share, limits) - 2.0
@@ -56,7 +55,7 @@ def strengths(responses: Responses) -> pd.DataFrame:
 def _draw(table: pd.DataFrame, colours: dict[str, str]) -> Page:
     methods = list(table["method"].unique())
     left, bottom = label_width(methods) + 0.35, _HEAD + _ROW * len(methods)
-    page = Page(left + _COLUMN * len(QUALITIES) + 0.2, bottom + 0.1, "Strengths and weaknesses")
+    page = Page(left + _COLUMN * len(QUALITIES) + 0.2, bottom + 0.3, "Strengths and weaknesses")
     draw_method_rows(page, left, _HEAD, _ROW, methods, colours)
     for k, quality in enumerate(QUALITIES):
         words, x = quality.split(), left + _COLUMN * (k + 0.5)
@@ -75,6 +74,7 @@ def _draw(table: pd.DataFrame, colours: dict[str, str]) -> Page:
         text = "not measured" if np.isnan(value) else f"{mark} {value:.0%}".strip()
         x, y = left + _COLUMN * (column + 0.5), _HEAD + _ROW * (row + 0.55)
         page.text(x, y, text, ha="center", size=7)
+    page.text(left, bottom + 0.17, "Share of strong sites that the distortion outscores", size=7)
     return page
 
 
@@ -83,8 +83,8 @@ def strengths_section(responses: Responses, colours: dict[str, str]) -> Section:
     table = strengths(responses)
     table = table[table["method"].isin(colours)]
     caption = (
-        "The share of strong CTCF sites' edits that the full distortion outscores. Ticks are "
-        "strengths and crosses weaknesses, two for a marked one."
+        "The share of strong CTCF sites' edits that a distortion outscores, averaged over its "
+        "steps. Ticks are strengths and crosses weaknesses, two for a marked one."
     )
     return Section(
         "Strengths and weaknesses",
