@@ -14,7 +14,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,6 +76,7 @@ def rows() -> Iterator[Row]:
             yield from _against_chess(folder)
             yield from _against_cooltools(folder)
         yield from _large_chromosome(folder)
+        yield _many_samples(folder)
 
 
 def _environment() -> dict[str, str]:
@@ -212,6 +214,22 @@ def _large_chromosome(folder: Path) -> Iterator[Row]:
             work = f"{name}, {length_mb} Mb at 5 kb, {n_windows} windows"
             yield Row(work, 1000 * cpu_s / n_windows, "CPU ms a window", target="does not grow")
             yield Row(f"{work}: memory", peak_gb, "GB", target="under 2")
+
+
+def _many_samples(folder: Path) -> Row:
+    """Six samples in one run, beside a run for each of their 15 pairs."""
+    files = [folder / f"sample_{seed}.cool" for seed in range(6)]
+    for seed, path in enumerate(files):
+        _simulate(path, 25 * 10**6, seed)
+    options = "--window", _WINDOW_BP, "--no-report", "--workers", 1
+
+    def cpu_s(some: Sequence[Path]) -> float:
+        out = folder / "_".join(path.stem for path in some)
+        return _measure("compare", *some, "--out", out, *options)[0]
+
+    apart = sum(map(cpu_s, combinations(files, 2)))
+    work = "compare, 6 samples of 25 Mb at 5 kb, 25 windows"
+    return Row(work, cpu_s(files), "CPU s", apart, "a run for each pair")
 
 
 if __name__ == "__main__":

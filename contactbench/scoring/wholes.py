@@ -45,6 +45,12 @@ class Run:
     """Reads the upper triangle of the map with that number, from `first_diagonal` on."""
     first_diagonal: int
 
+    @property
+    def set_apart_by(self) -> list[str]:
+        """The labels whose rows are never pooled: frame, cell type and any pair of samples."""
+        labels = ["frame", "cell_type", "sample_reference", "sample_perturbed"]
+        return [name for name in labels if name in self.table]
+
     def maps(self, row: int) -> tuple[Map, Map]:
         """One row's reference and perturbed maps, as a scorer of a pair receives them."""
         reference, perturbed = self.map_ids[row]
@@ -154,12 +160,12 @@ def first_step(scorer: Scorer, whole: Run | ChromosomePair) -> tuple[Any, ...]:
 
 
 def blocks_of_rows(run: Run) -> list[Rows]:
-    """The run's wanted rows in short jobs, each of one frame, cell type and size of map.
+    """The run's wanted rows in short jobs, each of one size of map and alike in `set_apart_by`.
 
     Rows that share a reference lie together, and a block's references fit in a worker's memory.
     """
     blocks = []
-    for group in run.table.groupby(["frame", "cell_type", "n_bins"]).indices.values():
+    for group in run.table.groupby([*run.set_apart_by, "n_bins"]).indices.values():
         rows = np.intersect1d(group, run.rows)
         rows = rows[np.argsort(run.map_ids[rows, 0], kind="stable")]
         n_references = references_per_block(max(int(run.table["n_bins"].iloc[group[0]]), 1))

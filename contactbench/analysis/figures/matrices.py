@@ -97,7 +97,7 @@ def draw_method_rows(
     page.dots(np.full(len(ys), right - 0.08), ys, [colours[name] for name in methods], 3 * size_pt)
 
 
-def _draw_tree(page: Page, left: float, top: float, cell: float, tree: Floats) -> None:
+def draw_tree(page: Page, left: float, top: float, cell: float, tree: Floats) -> None:
     """A dendrogram whose leaves, at `left`, are the rows in order."""
     places = [(left, top + cell * (row + 0.5)) for row in np.argsort(leaves_list(tree))]
     for a, b, distance, _ in tree:
@@ -134,7 +134,7 @@ def _draw(
             for k, note in enumerate(panel.row_notes):
                 page.text(left + side + 0.05, top + cell * (k + 0.5), note, size=SMALL_PT)
             if panel.tree is not None and len(panel.tree):
-                _draw_tree(page, left + side + 0.03, top, cell, panel.tree)
+                draw_tree(page, left + side + 0.03, top, cell, panel.tree)
     scale.bar(page, 0.1 + names, len(rows) * height)
     return page
 

@@ -34,3 +34,25 @@ def count_equal_scores(one: pd.DataFrame, other: pd.DataFrame, names: Sequence[s
     shared = [name for name in names if name in one and name in other]
     values, other_values = one[shared].to_numpy(float), other[shared].to_numpy(float)
     return int(np.isclose(values, other_values, rtol=1e-9, atol=0).sum())
+
+
+def against_null(values: pd.DataFrame, null: pd.DataFrame) -> pd.DataFrame:
+    """A row for each score of both tables: how its windows stand among the replicates' windows."""
+    rows = []
+    for name in values.columns.intersection(null.columns):
+        own, noise = values[name].dropna(), null[name].dropna()
+        ranks = pd.Series(percentiles(own.to_numpy(float), noise.to_numpy(float)))
+        rows.append(
+            {
+                "score": name,
+                "n_windows": len(own),
+                "median": own.median(),
+                "n_null": len(noise),
+                "null_median": noise.median(),
+                "null_95th": noise.quantile(0.95),
+                "median_percentile": ranks.median(),
+                "n_above_95th": (ranks > 95).sum(),
+                "auroc": ranks.mean() / 100,
+            }
+        )
+    return pd.DataFrame(rows)

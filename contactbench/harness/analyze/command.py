@@ -20,6 +20,7 @@ from contactbench.errors import InputError
 from contactbench.harness.analyze.input import bare_scores, run_scores
 from contactbench.harness.analyze.records import checked_manifest, checked_table, damaged
 from contactbench.harness.analyze.showcase import views_for
+from contactbench.harness.compare.report import comparison_sections
 from contactbench.harness.evaluate.report import Evaluations, read_evaluations
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.options import Location, Option, command
@@ -168,7 +169,8 @@ def _sections(
     views = views_for(run, selections) if run else {}
     tables = statistics(scores, partial(_in_order, workers))
     results = Results(scores, tables, selections, views, provenance)
-    return [*contents.sections(results, of_tasks), missing]
+    opening = comparison_sections(run, scores, provenance)
+    return [*opening, *contents.sections(results, of_tasks), missing]
 
 
 def _in_order(workers: Workers, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:

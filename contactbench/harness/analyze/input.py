@@ -10,6 +10,7 @@ from contactbench.analysis.run_table import (
     split_by_roles,
 )
 from contactbench.analysis.scores import IDENTITY, ScoreTable
+from contactbench.analysis.statistics.samples import SAMPLE_LABELS
 from contactbench.errors import InputError
 from contactbench.harness.analyze.records import checked_manifest, checked_table, damaged
 from contactbench.harness.running.console import say
@@ -29,7 +30,9 @@ def run_scores(
             "on it first, or give `analyze` a table of scores and --out."
         )
     about = checked_manifest(run)["columns"]
-    table = checked_table(run.scores, [*IDENTITY, "chrom", "reason"], needed=[*ROW_KEY, "reason"])
+    table = checked_table(
+        run.scores, [*IDENTITY, *SAMPLE_LABELS, "chrom", "reason"], needed=[*ROW_KEY, "reason"]
+    )
     if impossible := impossible_places(table):
         raise damaged(run.scores, f"its column {impossible[0]} does not hold positions or sizes")
     if broken := scores_without_numbers(table, about):

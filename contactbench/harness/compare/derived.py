@@ -15,9 +15,9 @@ from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY
 
-_REPLICATE_SCORES, _NULL = "replicates/scores.tsv", "replicates/null.tsv"
+REPLICATE_SCORES, _NULL = "replicates/scores.tsv", "replicates/null.tsv"
 _PERCENTILES = "percentiles.tsv"
-_FROM_REPLICATES = (_REPLICATE_SCORES, _NULL, _PERCENTILES)
+_FROM_REPLICATES = (REPLICATE_SCORES, _NULL, _PERCENTILES)
 _STORE_FILES = ("maps.h5", "maps.h5.partial", "maps.scores.sqlite", "counts.npz")
 
 
@@ -78,14 +78,14 @@ def write_null(
         # Like scores.tsv, keep the values of a scorer that is no longer at hand.
         null = null.assign(**{n: earlier[n] for n in names if n in earlier and n not in null})
     names = [name for name in names if name in null]
-    write_table(run.path / _REPLICATE_SCORES, null)
+    write_table(run.path / REPLICATE_SCORES, null)
     write_table(run.path / _NULL, replicates.null_summary(null, names))
     write_table(run.path / _PERCENTILES, replicates.percentile_table(table, null, names))
 
 
 def _earlier_null(run: RunFolder) -> pd.DataFrame:
     """The replicates' scores as they were last written, or a table without rows."""
-    path = run.path / _REPLICATE_SCORES
+    path = run.path / REPLICATE_SCORES
     return read_written_table(path, ROW_KEY) if path.exists() else pd.DataFrame({"id": []})
 
 

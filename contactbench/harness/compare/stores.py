@@ -18,7 +18,13 @@ from contactbench.harness.storage.files import checksum, digest, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.maps import Map, as_map, refuse_counts
 from contactbench.models.hic.contacts import BinRange, ContactFile
-from contactbench.models.hic.samples import SampleFile, holds_plain_counts, match_depths
+from contactbench.models.hic.samples import (
+    ReadTotal,
+    Sample,
+    SampleFile,
+    holds_plain_counts,
+    match_depths,
+)
 from contactbench.models.hic.windows import (
     WindowPairs,
     join_replicates,
@@ -56,7 +62,7 @@ def store_measured_maps(
     """
     max_missing, thin, crop_bins, seed = settings
     pairs, replicates = pair_with_replicates(files, replicate_of, regions, max_missing, crop_bins)
-    _require_scorable(run, pairs)
+    require_scorable(run, pairs)
     for file, some in zip(files[2:], replicates, strict=True):
         report_unscored(some.reasons, len(some.table), f"windows of {file.path.name}")
 
@@ -65,14 +71,12 @@ def store_measured_maps(
     widest = max(window.n_bins for window in windows)
     samples, totals = match_depths(sources, files, chroms, widest, thin=thin, seed=seed)
     roles = [*_CONDITIONS, *["replicate"] * len(replicates)]
-    for role, file, sample, reads in zip(roles, files, samples, totals, strict=True):
-        thinned = f", thinned to {sample.kept_share:.1%} of its {reads.total:,.0f} reads in reach"
-        say(f"{role}: {file.describe()}{thinned if sample.kept_share < 1 else ''}")
+    say_depths(roles, files, samples, totals)
 
     first_windows: dict[int, BinRange] = {}
     for some in (*replicates, pairs):
         first_windows.update(some.distinct_windows()[:2])
-    identities = [_identity(sources[k], file, first_windows[k]) for k, file in enumerate(files)]
+    identities = [file_identity(sources[k], file, first_windows[k]) for k, file in enumerate(files)]
     shares = [sample.kept_share for sample in samples[:2]]
     provenance = {
         "source": "compare",
@@ -105,6 +109,18 @@ def store_measured_maps(
     return name
 
 
+def say_depths(
+    names: Sequence[str],
+    files: Sequence[ContactFile],
+    samples: Sequence[Sample],
+    totals: Sequence[ReadTotal],
+) -> None:
+    """Tell the user how each file is read, and how far it is thinned."""
+    for name, file, sample, reads in zip(names, files, samples, totals, strict=True):
+        thinned = f", thinned to {sample.kept_share:.1%} of its {reads.total:,.0f} reads in reach"
+        say(f"{name}: {file.describe()}{thinned if sample.kept_share < 1 else ''}")
+
+
 def store_finished_maps(run: RunFolder, paths: Sequence[Path], settings: MapSettings) -> None:
     """Fill maps.h5 with two .npy maps of ln(observed/expected)."""
     one, other = maps = [_read_map(path) for path in paths]
@@ -115,7 +131,7 @@ def store_finished_maps(run: RunFolder, paths: Sequence[Path], settings: MapSett
         )
     name = f"{paths[0].stem} vs {paths[1].stem}"
     pair = pair_finished_maps(name, one, other, settings.max_missing)
-    _require_scorable(run, pair)
+    require_scorable(run, pair)
     model = f"maps from {paths[0].name} and {paths[1].name}"
     provenance = {"source": "compare", "model": model, "genome": "", "seed": settings.seed}
     identity = {"reference": checksum(paths[0]), "perturbed": checksum(paths[1])}
@@ -136,17 +152,17 @@ def _read_map(path: Path) -> Map:
     return contacts
 
 
-def _require_scorable(run: RunFolder, pairs: WindowPairs) -> None:
+def require_scorable(run: RunFolder, pairs: WindowPairs, what: str = "windows") -> None:
     """Count the windows that have no maps. If that is all, list them in a file and stop."""
     # The folder is not claimed, so that the mended command can use it.
     if len(pairs.reasons) == len(pairs.table) and not run.record_file.exists():
         ownership.reserve(run, [run.path / UNSCORED])
         write_table(run.path / UNSCORED, pairs.table)
-    report_unscored(pairs.reasons, len(pairs.table), "windows")
+    report_unscored(pairs.reasons, len(pairs.table), what)
     ownership.discard(run, [run.path / UNSCORED])
 
 
-def _identity(source: SampleFile, file: ContactFile, window: BinRange) -> str:
+def file_identity(source: SampleFile, file: ContactFile, window: BinRange) -> str:
     """A file's content and how it is read. `window` is one that has contacts."""
     # Release 0.1.0 misread such files, and these marks keep its maps from being reused.
     marks = "turned over " if file.is_turned_over else ""

@@ -35,26 +35,29 @@ class _Job(NamedTuple):
     read: Callable[[], Any]
 
 
-def track_files(run: RunFolder, score_names: Iterable[str]) -> list[Path]:
-    """Every file in tracks/ of a comparison that has these scores."""
-    of_scores = bedgraph_files(run, _SCORE_PREFIX, score_names).values()
-    return [*(run.tracks / name for name in _detail_files()), *of_scores]
+def track_files(run: RunFolder, score_names: Iterable[str], folder: str = "") -> list[Path]:
+    """Every file of a pair that has these scores, in tracks/ or its `folder`, such as "a/"."""
+    of_scores = bedgraph_files(run, folder + _SCORE_PREFIX, score_names).values()
+    return [*(run.tracks / folder / name for name in _detail_files()), *of_scores]
 
 
-def write_score_tracks(run: RunFolder, table: pd.DataFrame) -> None:
+def write_score_tracks(run: RunFolder, table: pd.DataFrame, folder: str = "") -> None:
     """Write a bedGraph for each score."""
-    write_bedgraphs(run, _SCORE_PREFIX, partial(browser.window_bedgraphs, table))
+    write_bedgraphs(run, folder + _SCORE_PREFIX, partial(browser.window_bedgraphs, table))
 
 
-def write_detail_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -> None:
+def write_detail_tracks(
+    run: RunFolder, table: pd.DataFrame, workers: Workers, folder: str = ""
+) -> None:
     """Write the scorers' tracks and calls, unless those that are there still hold."""
     manifest, headers = read_manifest(run), _detail_files()
-    settings, paths = manifest["score_settings"], [run.tracks / name for name in headers]
+    settings, paths = manifest["score_settings"], [run.tracks / folder / name for name in headers]
     made_from = digest([manifest["maps"], settings, code_version(scoring, browser)])
-    if run.record().get("tracks_made_from") == made_from and all(map(Path.exists, paths)):
+    note = f"{folder}tracks_made_from"
+    if run.record().get(note) == made_from and all(map(Path.exists, paths)):
         return
     ownership.reserve(run, paths)
-    run.update(tracks_made_from=None)  # a run that is killed here may leave a mixture
+    run.update(**{note: None})  # a run that is killed here may leave a mixture
     windows = list(browser.share_out_bins(table))
     files: dict[str, TextIO] = {}
     with ExitStack() as stack:
@@ -69,7 +72,7 @@ def write_detail_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -
             with atomic(path) as scratch:
                 text = browser.in_genome_order(path.read_text(encoding="utf-8"))
                 scratch.write_text(text, encoding="utf-8")
-    run.update(tracks_made_from=made_from)
+    run.update(**{note: made_from})
 
 
 def _detail_files() -> dict[str, str]:

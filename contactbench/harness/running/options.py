@@ -144,12 +144,15 @@ def unknown_option(name: str, known: Iterable[str], where: str = "") -> InputErr
 
 
 def command(
-    options: Callable[Keywords, Chosen], then: Callable[[Chosen, Any], None] | None = None
+    options: Callable[Keywords, Chosen],
+    then: Callable[[Chosen, Any], None] | None = None,
+    by_position: Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]] | None = None,
 ) -> Callable[[Callable[[Chosen], Result]], Callable[Keywords, Result]]:
     """Make `function(options)` take the options' fields, as `help` and type checkers then see it.
 
     On the command line, `then(options, result)` tells the user of the result. None stands for an
-    option that is not given.
+    option that is not given. `by_position(arguments, keywords)` names Python's positional
+    arguments, for a command that takes any number of them.
     """
     fields = declared(options)
     signature = inspect.Signature([_parameter(field) for field in fields.values()])
@@ -169,6 +172,8 @@ def command(
 
         @wraps(function)
         def from_python(*arguments: Any, **keywords: Any) -> Result:
+            if by_position:
+                return function(choose(**by_position(arguments, keywords), **keywords))
             return function(choose(*arguments, **keywords))
 
         def from_command_line(**keywords: Any) -> None:

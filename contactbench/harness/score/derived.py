@@ -7,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from contactbench.analysis.browser import tile_bedgraphs
+from contactbench.analysis.statistics.samples import has_samples
 from contactbench.harness.analyze.showcase import write_showcase
 from contactbench.harness.compare.derived import write_null
 from contactbench.harness.compare.published_tracks import write_published_tracks
+from contactbench.harness.compare.sample_files import write_pair_tracks, write_sample_tables
 from contactbench.harness.compare.tracks import write_detail_tracks, write_score_tracks
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.bedgraphs import write_bedgraphs
@@ -29,7 +31,10 @@ def write_derived(
     source = run.record().get("provenance", {}).get("source")
     if source == "mutagenesis":
         write_bedgraphs(run, "", partial(tile_bedgraphs, table))
-    if source == "compare":
+    if source == "compare" and has_samples(table):
+        write_sample_tables(run, table)
+        write_pair_tracks(run, table, workers)
+    elif source == "compare":
         write_score_tracks(run, table)
         write_null(run, table, score_other)
         write_detail_tracks(run, table, workers)

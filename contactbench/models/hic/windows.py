@@ -89,6 +89,13 @@ def pair_windows(
     return WindowPairs(_pair_table(rows, "measured"), pairs)
 
 
+def announce_reach(files: Sequence[ContactFile], regions: Mapping[str, Region]) -> None:
+    """Tell each file how many diagonals the regions need, so that it is read only once."""
+    longest_bins = max(region.end - region.start for region in regions.values()) // files[0].bin_bp
+    for file in files:
+        file.will_read(min(longest_bins, MAX_BINS) + 2)  # a region may overlap a bin at each end
+
+
 def pair_with_replicates(
     files: Sequence[ContactFile],
     replicate_of: Sequence[int],
@@ -100,9 +107,7 @@ def pair_with_replicates(
 
     Replicates are paired only in the regions where the first two files have maps.
     """
-    longest_bins = max(region.end - region.start for region in regions.values()) // files[0].bin_bp
-    for file in files:
-        file.will_read(min(longest_bins, MAX_BINS) + 2)  # a region may overlap a bin at each end
+    announce_reach(files, regions)
     pairs = pair_windows(files, (0, 1), regions, max_missing, crop_bins)
     scored = {name: regions[name] for name in pairs.table["id"][pairs.table["reason"] == ""]}
     replicates = [

@@ -31,10 +31,10 @@ class Case(NamedTuple):
 def place_in_background(run: Run) -> dict[int, tuple[float, float, int]]:
     """(z, p, number of background maps) for each row of a block; `run.scores` is 1 - ssim.
 
-    The pool is drawn from the perturbed maps of the block's frame, cell type and size. A row's
-    background is those of another window or, without coordinates, of another reference.
+    The pool is drawn from the perturbed maps of the block's frame, cell type, samples and size. A
+    row's background is those of another window or, without coordinates, of another reference.
     """
-    kinds = run.table[["frame", "cell_type", "n_bins"]]
+    kinds = run.table[[*run.set_apart_by, "n_bins"]]
     is_alike = (kinds == kinds.iloc[run.rows[0]]).all(axis=1).to_numpy()
     group = np.flatnonzero(is_alike & (run.map_ids[:, 0] >= 0))
     pool = group[np.sort(np.random.default_rng(run.seed).permutation(len(group))[:POOL_SIZE])]

@@ -71,9 +71,9 @@ def chess_sn(reference: Map, perturbed: Map, mappability_cutoff: float = 0.1) ->
 
 
 def _z_in_each_frame(run: Run) -> Track:
-    """Each row's ssim as a z-score among the rows of its frame and cell type."""
+    """Each row's ssim as a z-score among the rows of its frame, cell type and pair of samples."""
     z = np.full(len(run.table), np.nan)
-    for rows in run.table.groupby(["frame", "cell_type"]).indices.values():
+    for rows in run.table.groupby(run.set_apart_by).indices.values():
         z[rows] = z_scores(1 - run.scores[rows])
     return z
 
