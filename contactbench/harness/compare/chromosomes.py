@@ -1,6 +1,7 @@
 """Going back to a comparison's files, for scorers that need a whole chromosome."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from contactbench.models.hic.reader import split_source
 from contactbench.models.hic.samples import Sample, SampleFile
 
 ChromosomeReader = Callable[[str, int], tuple[Chromosome, Chromosome]]
+
+_MOST_KEPT_PIXELS = 20_000_000  # about 300 MB
+# This process's latest chromosome, by the digest of the maps and its name, and then by sample.
+_kept: dict[tuple[str, str], dict[int, Chromosome]] = {}
 
 
 def record_samples(run: RunFolder, samples: Sequence[Sample], replicates: str | None) -> None:
@@ -66,7 +71,10 @@ def _read_pair(store: Path, chrom: str, row: int) -> tuple[Chromosome, Chromosom
         )
     with counts:
         numbers = [counts.window(map_id).sample for map_id in map_ids]
-        one, other = (_read(records[number], number, chrom, counts) for number in numbers)
+        read = _read_once if len(records) > 2 else _read
+        for number in numbers:
+            _require_unchanged(records[number])
+        one, other = (read(records[number], number, chrom, counts) for number in numbers)
     return one, other
 
 
@@ -80,13 +88,30 @@ def _sample_records(store: Path) -> list[dict[str, Any]]:
     return list(sources.get("samples", []))
 
 
-def _read(record: dict[str, Any], number: int, chrom: str, counts: StoredCounts) -> Chromosome:
+def _require_unchanged(record: dict[str, Any]) -> None:
     for name, sha256 in record["sha256"].items():
         if not Path(name).is_file() or checksum(Path(name)) != sha256:
             raise InputError(
                 f"{name} has gone or changed since it was compared, and a whole chromosome is "
                 "read from it; restore it, or repeat `compare` with its new place."
             )
+
+
+def _read_once(record: dict[str, Any], number: int, chrom: str, counts: StoredCounts) -> Chromosome:
+    """A sample's chromosome, which is kept for its other pairs while there is room."""
+    key = counts.maps_digest, chrom
+    if key not in _kept:
+        _kept.clear()
+    by_sample = _kept.setdefault(key, {})
+    if number not in by_sample:
+        chromosome = _read(record, number, chrom, counts)
+        if sum(each.counts.nnz for each in (chromosome, *by_sample.values())) > _MOST_KEPT_PIXELS:
+            return chromosome
+        by_sample[number] = chromosome
+    return deepcopy(by_sample[number])  # a plug-in may change what it is given
+
+
+def _read(record: dict[str, Any], number: int, chrom: str, counts: StoredCounts) -> Chromosome:
     source = SampleFile(**record["file"])
     file = source.open()
     if (spelled := file.chromosome(chrom)) is None:

@@ -38,13 +38,18 @@ class _Job(NamedTuple):
     names: dict[str, str]
 
 
-def write_published_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -> None:
-    """Write the files that are missing or outdated, and delete those of scores that have gone."""
-    manifest = read_manifest(run)
+def write_published_tracks(
+    run: RunFolder, table: pd.DataFrame, workers: Workers, folder: str = ""
+) -> None:
+    """Write the files that are missing or outdated, and delete those of scores that have gone.
+
+    They go in tracks/ or its `folder`, and cover the rows of `table` that have no `reason`.
+    """
+    manifest, tracks, record = read_manifest(run), run.tracks / folder, folder + _RECORD
     scorers = _exporting(manifest["columns"])
     files = {stem: _file_names(stem, scorer) for stem, scorer in scorers.items()}
     # For each file in tracks/ that was written here, what it was made from.
-    earlier: dict[str, str] = run.record().get(_RECORD, {})
+    earlier: dict[str, str] = run.record().get(record, {})
     if not files and not earlier:
         return
     made_from = {
@@ -58,35 +63,31 @@ def write_published_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers
         for stem, names in files.items()
         for name in names
     }
-    ownership.discard(
-        run, [run.tracks / Path(name).name for name in earlier if name not in made_from]
-    )
+    ownership.discard(run, [tracks / Path(name).name for name in earlier if name not in made_from])
     current = {
-        n: key
-        for n, key in made_from.items()
-        if earlier.get(n) == key and (run.tracks / n).exists()
+        n: key for n, key in made_from.items() if earlier.get(n) == key and (tracks / n).exists()
     }
     to_do = {
         stem: scorer for stem, scorer in scorers.items() if not current.keys() >= {*files[stem]}
     }
-    run.update(**{_RECORD: dict.fromkeys(made_from, "") | current})
+    run.update(**{record: dict.fromkeys(made_from, "") | current})
     if not to_do:
         return
 
     with open_pairs(run.maps) as pairs:
-        jobs = [*_window_jobs(pairs, table, to_do), *_chromosome_jobs(run, pairs, to_do)]
+        jobs = [*_window_jobs(pairs, table, to_do), *_chromosome_jobs(run, pairs, table, to_do)]
     texts: dict[str, list[str]] = defaultdict(list)
     with progress("tracks of the published tools", len(jobs)) as advance:
         for _, of_job in workers.map(_texts, jobs):
             for name, text in of_job:
                 texts[name].append(text)
             advance(1)
-    ownership.reserve(run, [run.tracks / name for name in texts], manifest["tables"])
+    ownership.reserve(run, [tracks / name for name in texts], manifest["tables"])
     for name, parts in texts.items():
-        with atomic(run.tracks / name) as scratch:
+        with atomic(tracks / name) as scratch:
             scratch.write_text(browser.joined_file(name, parts), encoding="utf-8")
         current[name] = made_from[name]
-    run.update(**{_RECORD: dict.fromkeys(made_from, "") | current})
+    run.update(**{record: dict.fromkeys(made_from, "") | current})
 
 
 def _exporting(columns: dict[str, dict[str, Any]]) -> dict[str, Scorer]:
@@ -116,13 +117,15 @@ def _window_jobs(pairs: Pairs, table: pd.DataFrame, scorers: dict[str, Scorer]) 
             yield _Job([by_row[row] for row in batch], source.read(batch), names)
 
 
-def _chromosome_jobs(run: RunFolder, pairs: Pairs, scorers: dict[str, Scorer]) -> Iterator[_Job]:
+def _chromosome_jobs(
+    run: RunFolder, pairs: Pairs, table: pd.DataFrame, scorers: dict[str, Scorer]
+) -> Iterator[_Job]:
     names = {stem: scorer.name for stem, scorer in scorers.items() if scorer.whole}
     if not (names and (source := chromosomes_of(stored(pairs))) and (file := first_sample(run))):
         return
     for rows in source.batches:
         chrom = pairs.table["chrom"][rows[0]]
-        if spelled := file.chromosome(chrom):
+        if not table["reason"][rows[0]] and (spelled := file.chromosome(chrom)):
             starts_bp, ends_bp = file.edges(spelled)
             edges_bp, every_bin = np.append(starts_bp, ends_bp[-1]), np.ones(len(starts_bp), bool)
             yield _Job(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from contactbench.analysis.statistics.conditions import compare_conditions
 from contactbench.analysis.statistics.samples import by_sample, pair_means, sample_matrix
+from contactbench.harness.compare.published_tracks import write_published_tracks
 from contactbench.harness.compare.tracks import (
     track_files,
     write_detail_tracks,
@@ -46,7 +47,7 @@ def write_sample_tables(run: RunFolder, table: pd.DataFrame) -> None:
         tables[run.path / _PAIRS] = pair_means(scores)
         for name, file in _matrix_files(run, names).items():
             matrix = sample_matrix(scores, name)
-            tables[file] = matrix.reset_index(names="sample", allow_duplicates=True)
+            tables[file] = matrix.reset_index(names="" if "sample" in matrix else "sample")
         if conditions := compare_conditions(scores):
             tables[run.path / _CONDITIONS] = conditions.summary
             tables[run.path / _WINDOWS] = conditions.windows
@@ -74,6 +75,7 @@ def write_pair_tracks(run: RunFolder, table: pd.DataFrame, workers: Workers) -> 
         own = table.assign(reason=table["reason"].where(is_own, "another pair of samples"))
         write_score_tracks(run, own, folder)
         write_detail_tracks(run, own, workers, folder)
+        write_published_tracks(run, own, workers, folder)
 
 
 def _matrix_files(run: RunFolder, names: Iterable[str]) -> dict[str, Path]:

@@ -6,10 +6,12 @@ import pytest
 
 from contactbench.errors import InputError
 from contactbench.harness.analyze.command import analyze
+from contactbench.harness.compare.chromosomes import chromosome_reader
 from contactbench.harness.compare.command import compare
 from contactbench.harness.score.command import score
 from contactbench.harness.storage.store import open_pairs
 from contactbench.models.hic import sample_pairs
+from contactbench.models.hic.samples import Sample
 
 QUICK = {"window": "250kb", "report": False, "workers": 1}
 ROWS = ["0.cool\twt\t1", "1.cool\twt\t2", "2.cool\tko\t1", "3.cool\tko\t2"]
@@ -70,6 +72,7 @@ def out(compared, tmp_path):
 
 def test_each_pair_has_the_scores_and_tracks_of_its_two_files_alone(files, tmp_path):
     options = QUICK | {"thin": False, "step": "50kb"}  # enough windows for CHESS's background
+    options["scorers"] = ["tadcompare", "h1d_isc"]  # they have tracks of their own
     many = compare(*files[:3], out=tmp_path / "many", tracks_of="2,1", **options)
     two = compare(files[1], files[2], tmp_path / "two", **options)
     own = many.query("sample_reference == '1' and sample_perturbed == '2'")
@@ -117,6 +120,23 @@ def test_tables_and_figures_follow_scorers_of_every_kind(out, tmp_path):
     assert drawn == {"samples.deeper", "samples_by_chromosome.deeper"}
 
 
+def test_a_chromosome_is_read_once_for_all_pairs_of_a_sample(out, monkeypatch):
+    reads, read = [], Sample.chromosome
+
+    def counted(sample, chrom, weights):
+        reads.append(chrom)
+        return read(sample, chrom, weights)
+
+    monkeypatch.setattr(Sample, "chromosome", counted)
+    totals = []
+    for row in range(6):
+        reference, _ = chromosome_reader(out / "maps.h5")("1", row)
+        totals.append(reference.counts.sum())
+        reference.counts.data[:] = 0
+    assert len(reads) == 4
+    assert min(totals) > 0
+
+
 def test_the_report_opens_with_conditions_against_replicates(out):
     findings = analyze(out, scores=["mse"], workers=1).read_text().partition('class="findings"')[2]
     assert "By mse, wt and ko differ more than their replicates do" in findings[:300]
@@ -135,6 +155,16 @@ def test_the_command_line_takes_many_files_and_says_what_they_cannot_show(files,
     report = analyze(tmp_path, scores=["mse"], workers=1).read_text()
     assert "without replicates" in report
     assert not (tmp_path / "samples/conditions.tsv").exists()
+
+
+def test_names_that_look_like_numbers_headers_or_markup_stay_text(files, tmp_path):
+    rows = [f"{files[0]},1,007", f"{files[1]},1,sample", f"{files[2]},<b>,=1+1"]
+    path = write_samples(tmp_path / "s.csv", rows, "File,Condition,Name")
+    compare(samples=path, out=tmp_path / "out", **QUICK | {"window": "1Mb"})
+    header = (tmp_path / "out/samples/matrices/mse.tsv").read_text().splitlines()[0]
+    assert header.split("\t")[1:] == ["007", "sample", "'=1+1"]
+    report = analyze(tmp_path / "out", scores=["mse"], workers=1).read_text()
+    assert "By mse, 1 and &lt;b&gt; share too few windows for a verdict" in report
 
 
 def test_the_report_of_two_files_shows_their_replicates_null(files, tmp_path):
