@@ -89,6 +89,12 @@ def test_replicates_cluster_together_even_on_a_negative_score():
     assert np.isnan(compare_conditions(scores).summary["ratio"][0])
 
 
+def test_one_odd_library_is_not_blamed_on_its_condition():
+    table = made_up("aaabbb", lambda _, i, j: 1 + 5 * ((i, j) == (0, 3) or j == 5))
+    (finding,) = conditions_section(arranged(table)).findings
+    assert "the conditions may not be the cause" in finding
+
+
 def test_nothing_is_concluded_without_replicates():
     section = conditions_section(arranged(made_up("abc", lambda w, i, j: w + j)))
     assert section.tables[0].rows[["excess", "auroc", "p_samples"]].isna().all(axis=None)

@@ -116,7 +116,9 @@ def _limits(row: pd.Series) -> list[str]:
     elif row["n_blocks"] < AMPLE_BLOCKS:
         sentences.append(f"From {row['n_blocks']} blocks of windows, intervals are rough.")
     relabelled = f"Relabelling the samples gives p = {row['p_samples']:.2g}"
-    if row["lowest_p"] >= 0.05:
+    if row["p_samples"] > max(row["lowest_p"], 0.05):
+        relabelled += ": other groupings differ as much, so the conditions may not be the cause"
+    elif row["lowest_p"] >= 0.05:
         relabelled += (
             f"; {sum(sizes.values())} samples cannot give under {row['lowest_p']:.2g}, so the "
             "result is of these libraries"
