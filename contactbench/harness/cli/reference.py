@@ -1,4 +1,4 @@
-"""`python -m contactbench.harness.cli.reference` prints docs/options.md, from the options' fields."""
+"""The page docs/options.md, made from the options' fields; `make docs` runs this."""
 
 import inspect
 from collections import Counter

@@ -121,7 +121,7 @@ class Declared(NamedTuple):
 @cache
 def declared(options: Any) -> dict[str, Declared]:
     """A dataclass's options by name: its arguments, its own keywords, then those it inherits."""
-    owners = [vars(owner).get("__annotations__", {}) for owner in options.__mro__]
+    owners = [inspect.get_annotations(owner) for owner in options.__mro__]
     order = [name for annotations in owners for name in annotations]
     found = {}
     for field in sorted(dataclasses.fields(options), key=lambda field: order.index(field.name)):
