@@ -1,7 +1,7 @@
 """`python -m benchmarks.suite_checks FOLDER FOLDER` checks that the suite's verdict can be trusted.
 
-Give it two folders that were evaluated with different seeds. It reads only their `pairs.tsv` and
-`scores.tsv`, prints a line for each check, and exits with 1 if any fails.
+Give it two run folders that were evaluated with different seeds, or two subfolders of a `suite/`.
+It reads only `pairs.tsv` and `scores.tsv`, prints each check, and exits with 1 if any fails.
 """
 
 import sys
@@ -13,7 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from contactbench.harness.evaluate.suite_folder import current_suite
 from contactbench.harness.storage.files import read_written_table
+from contactbench.harness.storage.folder import RunFolder
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.suite.controls import AT_CENTRE, AT_CHANCE, OFF_CENTRE
 from contactbench.suite.skill import Yardstick
@@ -43,8 +45,8 @@ class Check(NamedTuple):
 
 
 def read_run(folder: Path) -> Run:
-    if (folder / "evaluation").is_dir():
-        folder = folder / "evaluation"
+    if current := current_suite(RunFolder(folder)):
+        folder = current.path
     pairs = as_pairs(read_written_table(folder / "pairs.tsv", TEXT_COLUMNS))
     scores = read_written_table(folder / "scores.tsv", ["id"]).set_index("id")
     return Run(pairs, scores.reindex(pairs["id"]))

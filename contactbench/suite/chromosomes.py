@@ -73,7 +73,8 @@ def _thinned_alike(level: Sequence[Row], materials: Materials) -> dict[str, Chro
 
     def total_for(row: Row) -> float:
         """The reads that the chromosome needs for this row's window to have its own."""
-        name, start = row.details["libraries"][0], row.map_start // row.bin_bp
+        name = row.details["libraries"][0]
+        start = (row.map_start - whole[name].start_bp) // row.bin_bp
         bins = slice(start, start + row.n_bins)
         return (
             totals[name] * row.details["totals"][-1] / max(_far_reads(counts[name][bins, bins]), 1)
@@ -89,7 +90,7 @@ def _thinned_alike(level: Sequence[Row], materials: Materials) -> dict[str, Chro
         kept.data = rng.binomial(kept.data.astype(np.int64), share).astype(np.float64)
         kept.eliminate_zeros()
         weights = np.where(usable, whole[name].weights[:n_bins], np.nan)
-        thinned[name] = Chromosome(kept, weights, first.bin_bp)
+        thinned[name] = Chromosome(kept, weights, first.bin_bp, whole[name].start_bp)
     return thinned
 
 

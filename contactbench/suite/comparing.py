@@ -33,7 +33,7 @@ def library_rows(
     """
     available = shallowest(binned, [reference, *(library for library, _ in others)], window)
     totals = [total * far_reads // available[-1] for total in available]
-    where = window.chrom, window.first * binned.bin_bp, binned.bin_bp, window.n_bins
+    where = window.chrom, binned.start_bp(window), binned.bin_bp, window.n_bins
     reference_draw, rows = new_draw(rng), []
     for library, answer in others:
         details = {

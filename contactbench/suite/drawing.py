@@ -14,7 +14,7 @@ from contactbench.suite.family import Inputs
 from contactbench.suite.libraries import Library
 from contactbench.suite.measured import measured_sets
 from contactbench.suite.site_edits import SiteEdits, longest_site_bp
-from contactbench.suite.splits import genome_blocks
+from contactbench.suite.splits import TEST, genome_blocks
 from contactbench.suite.table import make_table
 
 SMALLEST_WINDOW_BP = 512
@@ -30,14 +30,8 @@ class Suite(NamedTuple):
     notes: list[str]
 
 
-def why_too_small(geometry: Geometry) -> str:
-    """Why a model's maps cannot hold the tasks, or nothing if they can."""
-    if geometry.window_bp >= SMALLEST_WINDOW_BP and geometry.n_bins >= FEWEST_BINS:
-        return ""
-    return (
-        f"the model's window is {geometry.window_bp:,} bp and its map {geometry.n_bins} bins, and "
-        f"the tasks need at least {SMALLEST_WINDOW_BP} bp and {FEWEST_BINS} bins"
-    )
+class NoRoom(InputError):
+    """The model's maps, or the genome, are too small to hold the tasks."""
 
 
 def draw_suite(
@@ -66,11 +60,18 @@ def draw_suite(
         Text that names the model, its weights and the files' contents. It changes only the ids
         and the digest, so that the scores of one suite are not taken for another's.
     """
-    if reason := why_too_small(geometry):
-        raise InputError(f"{reason}; evaluate another model.")
+    if geometry.window_bp < SMALLEST_WINDOW_BP or geometry.n_bins < FEWEST_BINS:
+        raise NoRoom(
+            f"the model's window is {geometry.window_bp:,} bp and its map {geometry.n_bins} bins; "
+            f"the tasks need at least {SMALLEST_WINDOW_BP} bp and {FEWEST_BINS} bins."
+        )
     if not 0 < size <= 10:
         raise InputError(f"the suite's size is {size}; give a number above 0 and at most 10.")
     span_bp = geometry.window_bp + longest_site_bp(geometry)
+    try:
+        design.eligibility.require_windows(1, span_bp)
+    except InputError as error:
+        raise NoRoom(f"with room for the sites that the tasks insert, {error}") from error
     most_blocks = max(round(_GENOME_BLOCKS * size), _FEWEST_GENOME_BLOCKS)
     blocks = genome_blocks(design.eligibility, span_bp, most_blocks, seeded(seed, "genome blocks"))
     site_edits = SiteEdits(design, geometry, blocks, seed)
@@ -87,4 +88,6 @@ def draw_suite(
         for row in family.draw(inputs)
     ]
     pairs = make_table(rows, made_from, seeded(seed, "order of pairs"))
+    if not (pairs["split"] == TEST).any():
+        raise NoRoom("the genome has no window for the test split; give a larger genome.")
     return Suite(pairs, site_edits.notes + inputs.notes)

@@ -17,7 +17,7 @@ from contactbench.suite.table import Row
 
 Choice = TypeVar("Choice")
 
-_FEWEST_CASES = 4
+_FEWEST_CASES = 6
 
 
 @dataclass(frozen=True)

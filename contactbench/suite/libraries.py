@@ -59,6 +59,10 @@ class Library:
         """Each bin's balancing weight, NaN if it is missing."""
         return self.file.weights(self.file.chromosome(chrom) or chrom)
 
+    def origin_bp(self, chrom: str) -> int:
+        """Where the chromosome's first bin starts, which is not 0 in a file of one region."""
+        return int(self.file.edges(self.file.chromosome(chrom) or chrom)[0][0])
+
     def chromosome(self, chrom: str) -> Chromosome:
         """All of a chromosome's reads."""
         weights = self.weights(chrom)

@@ -45,10 +45,14 @@ class Binned:
         ]
         for library in self.libraries[1:]:
             require_same_assembly(first.file, library.file, self.chroms)
+        self.origin_bp = cache(self._origin_bp)
         self._is_missing = cache(self._missing_in_any)
         self.totals = cache(self._totals)
         self.n_bins = self._window_bins()
         self._bands = {library: Band(library.file, self.n_bins) for library in libraries}
+
+    def start_bp(self, window: BinRange) -> int:
+        return self.origin_bp(window.chrom) + window.first * self.bin_bp
 
     def missing(self, window: BinRange) -> list[int]:
         """The window's bins that any library lacks. They are left out of all."""
@@ -71,10 +75,22 @@ class Binned:
                 number = int(starts.searchsorted(starts[number] + n_bins))
 
     def windows_in(self, block: MeasuredBlock) -> list[BinRange]:
-        first, stop = -(-block.start // self.bin_bp), block.end // self.bin_bp
+        if block.chrom not in self.chroms:
+            return []
+        start, end = (each - self.origin_bp(block.chrom) for each in (block.start, block.end))
+        first, stop = -(-start // self.bin_bp), end // self.bin_bp
         starts = range(first, stop - self.n_bins + 1, self.n_bins)
         windows = [BinRange(block.chrom, start, start + self.n_bins) for start in starts]
-        return [window for window in windows if block.chrom in self.chroms and self.fits(window)]
+        return [window for window in windows if self.fits(window)]
+
+    def _origin_bp(self, chrom: str) -> int:
+        origins = {library.origin_bp(chrom) for library in self.libraries}
+        if len(origins) > 1:
+            raise InputError(
+                f"the files of the set {self.set} begin at different places on {chrom} "
+                f"({min(origins):,} and {max(origins):,}); give them the same bins."
+            )
+        return origins.pop()
 
     def _totals(self, library: Library, window: BinRange) -> list[int]:
         counts = library.counts(self._bands[library], window, self.missing(window))
@@ -149,7 +165,7 @@ def _blocks(
     length_bp = binned.n_bins * binned.bin_bp
     blocks = []
     for number, window in enumerate(windows):
-        start, end = window.first * binned.bin_bp, window.stop * binned.bin_bp
+        start, end = binned.start_bp(window), binned.start_bp(window) + length_bp
         near_site = any(
             spelled(chrom) == window.chrom and start - length_bp < position < end + length_bp
             for chrom, position in sites

@@ -150,7 +150,7 @@ class Materials:
 
     def reads(self, name: str, row: Row) -> Contacts:
         """A library's reads in the row's window, less the bins that its details list as missing."""
-        first = row.map_start // row.bin_bp
+        first = (row.map_start - self.library(name).origin_bp(row.chrom)) // row.bin_bp
         window = BinRange(row.chrom, first, first + row.n_bins)
         return self._recent_reads(self.library(name), window, tuple(row.details["missing"]))
 

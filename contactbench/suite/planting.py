@@ -121,7 +121,7 @@ def measured_row(
         "totals": [total if total >= 10 else 0 for total in totals],
         "draws": [new_draw(rng), new_draw(rng)],
     }
-    where = window.chrom, window.first * binned.bin_bp, binned.bin_bp, window.n_bins
+    where = window.chrom, binned.start_bp(window), binned.bin_bp, window.n_bins
     return Row("", block.split, binned.set, block.name, binned.set, "", 0, *where, details)
 
 

@@ -85,7 +85,8 @@ class Yardstick:
                     is_counted, n_blocks = bool(counted[rows[0]]), len(set(self._blocks[rows]))
                     kind = is_counted, has_place, bool(is_real[rows[0]])
                     level = Level(name, task, int(depth), *kind, n_blocks, rows)
-                    self._levels.append((level, self._tally(level)))
+                    if len((tally := self._tally(level)).higher):  # a tiny task may compare none
+                        self._levels.append((level, tally))
 
     def measure(self, scores: NDArray[np.float64], track: str = BLIND) -> Skill:
         """The skill on one track's tasks, from a value or NaN for each pair."""

@@ -8,7 +8,6 @@ from contactbench.maps import Geometry, pack, unpack
 from contactbench.models.akita.model import load_network
 from contactbench.models.catalogue import AKITA
 from contactbench.models.extrusion import Extrusion
-from contactbench.models.read_sampling import draw_counts, sample_reads
 from contactbench.models.template import (
     CLEAR_CONTRAST,
     blank_dna,
@@ -80,31 +79,8 @@ def test_missing_pixels_stay_exactly_as_they_were(n_bins, first_diagonal, step, 
     packed, rng = pack(contacts, first_diagonal), np.random.default_rng(0)
     change, level = distortion_steps(geometry).iloc[step]
     distorted = distort(packed, change, float(level), geometry, rng, packed[::-1])
-    for result in (distorted, sample_reads(packed, 1000, geometry, rng)):
-        np.testing.assert_array_equal(np.isfinite(result), np.isfinite(packed))
-        assert result.dtype == np.float32
-
-
-def test_counts_follow_the_map_and_the_decay():
-    packed = packed_pair(SMALL)[0]
-    counts = draw_counts(packed, 1e9, SMALL, np.random.default_rng(0))
-    distance = np.abs(np.subtract.outer(*[np.arange(48)] * 2))
-    rates = np.exp(np.nan_to_num(unpack(packed, 48, 2))) / np.maximum(distance, 1)
-    np.testing.assert_allclose(counts, 1e9 * rates / np.triu(rates).sum(), rtol=0.02)
-    few = np.array([draw_counts(packed, 1e4, SMALL, np.random.default_rng(k)) for k in range(100)])
-    assert np.mean(few.var(axis=0, ddof=1) / few.mean(axis=0)) == pytest.approx(1, rel=0.02)
-
-
-def test_more_reads_give_a_truer_map():
-    packed, rng = packed_pair(AKITA.geometry)[0], np.random.default_rng(0)
-    deepest = sample_reads(packed, 1e10, AKITA.geometry, rng)
-    errors = [
-        np.std(sample_reads(packed, n, AKITA.geometry, rng) - deepest) for n in (1e5, 1e6, 1e8)
-    ]
-    assert errors[0] > errors[1] > 5 * errors[2]
-    # Preparation divides by each distance's own mean, so the maps agree along each diagonal.
-    diagonals = (unpack(each, 448, 2).diagonal(40) for each in (deepest, packed))
-    assert np.corrcoef(*diagonals)[0, 1] > 0.98
+    np.testing.assert_array_equal(np.isfinite(distorted), np.isfinite(packed))
+    assert distorted.dtype == np.float32
 
 
 def test_the_templates_only_sites_converge_on_its_middle_half():

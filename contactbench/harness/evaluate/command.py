@@ -11,7 +11,7 @@ import pandas as pd
 from contactbench.errors import InputError
 from contactbench.harness.evaluate import exchange, sweeps
 from contactbench.harness.evaluate.maps import MOST_PER_KIND, STANDARD_PER_KIND, make_suite
-from contactbench.harness.evaluate.results import Entry, StoredSuite, write_entries
+from contactbench.harness.evaluate.results import NEW, Entry, StoredSuite, write_entries
 from contactbench.harness.evaluate.samples import (
     ListedSample,
     find_samples,
@@ -39,7 +39,7 @@ from contactbench.maps import MAX_PAIRS
 from contactbench.scoring.plugins.choice import Choice, without
 from contactbench.suite.catalogue import yardstick_names
 from contactbench.suite.controls import CONTROLS
-from contactbench.suite.drawing import why_too_small
+from contactbench.suite.drawing import NoRoom
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def evaluate(options: EvaluateOptions) -> pd.DataFrame:
 
 def samples_for_run(settings: Settings) -> list[ListedSample]:
     """Fetch and check the libraries that `run` will evaluate on, before its long work."""
-    samples = find_samples(list(settings.samples), settings.mirror)
+    samples = find_samples(sample_sources(settings.samples), settings.mirror)
     open_libraries(samples)
     return samples
 
@@ -162,16 +162,17 @@ def evaluate_run(
     run: RunFolder, settings: Settings, predictor: Predictor, samples: Sequence[ListedSample]
 ) -> None:
     """The stage as `run` takes it, on a locked folder that has just been scored."""
-    if reason := why_too_small(predictor.geometry):
-        say(f"No leaderboard: {reason}.")
-        return
     per_kind = min(settings.per_kind, STANDARD_PER_KIND)
     request = Request(settings.seed, per_kind, samples_digest(samples))
     folder = SuiteFolder(run, request.folder_name)
     is_scored = folder == current_suite(run) and not why_no_pairs(folder)  # by the score stage
     if not folder.has_maps:
-        make_suite(folder, request, samples, settings, predictor)
-    _note_samples(folder, list(settings.samples), samples)
+        try:
+            make_suite(folder, request, samples, settings, predictor)
+        except NoRoom as error:
+            say(f"No leaderboard: {error}")
+            return
+    _note_samples(folder, sample_sources(settings.samples), samples)
     run.update(suite=folder.name)
     if not is_scored:
         choice = choose_scorers(read_manifest(run), settings.scorers, None)
@@ -243,7 +244,7 @@ def _to_drop(run: RunFolder, items: Sequence[str]) -> tuple[list[str], list[str]
         own = [
             name
             for name, entry in about.items()
-            if entry["standing"] == "new" and (name == item or entry.get("source") == path)
+            if entry["standing"] == NEW and (name == item or entry.get("source") == path)
         ]
         names += own
         if not own or any(name in manifest["columns"] for name in own):
@@ -299,6 +300,5 @@ def _with_changes(
 def _draw_report(run: RunFolder, options: EvaluateOptions) -> None:
     from contactbench.harness.analyze.command import analyze
 
-    if run.scores.exists():
-        analyze(run.path, workers=options.pool)
-        say(f"The leaderboard's figures, and each task's results, are in {run.report}.")
+    analyze(run.path, workers=options.pool)
+    say(f"The leaderboard's figures, and each task's results, are in {run.report}.")

@@ -76,9 +76,8 @@ def _with_answer(row: Any, pair: Pair) -> TaskPair:
     maps, facts = (pair.reference, pair.perturbed), pair.facts
     labels = row.id, row.family, row.task, row.answer, row.group, row.depth, row.block
     place = pair.bin_bp, pair.chrom, pair.map_start, pair.edit_bins
-    return TaskPair(
-        *labels, *maps, *place, facts.find("counts", maps), facts.find("balanced", maps)
-    )
+    contacts = facts.find("counts", maps), facts.find("balanced", maps)
+    return TaskPair._make([*labels, *maps, *place, *contacts])
 
 
 def require_exportable(path: Path) -> None:

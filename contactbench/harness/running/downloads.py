@@ -134,6 +134,27 @@ def weights(file: WeightFile, is_published: Callable[[Path], bool], mirror: str 
     return _fetch(file.name, file.addresses, is_published, "--weights", mirror)
 
 
+def measured_set(name: str, mirror: str | None) -> list[dict[str, str]]:
+    """A published experiment's raw counts, as rows of a table of samples."""
+
+    def fetch(file: str, homes: Sequence[str], below: str, sha256: str) -> str:
+        folders = [f"{home}/{below}" for home in homes]
+        option = "--samples none --samples TABLE, go without it with --samples none"
+        return str(_fetch(file, folders, _has("sha256", sha256), option, mirror))
+
+    rows, bins = [], ""
+    for library, condition, replicate, sha256 in MEASURED_SETS[name]:
+        if name == "runx1":  # all four have the bins of the first
+            stem, below = f"tiled_{library}_2000", f"{library}/raw/2000"
+            bins = bins or fetch(f"{stem}_coordinates.bed", _RUNX1, below, _RUNX1_BINS_SHA256)
+            file = fetch(f"{stem}.matrix", _RUNX1, below, sha256)
+        else:
+            file = fetch(f"{library}.NONE.chr1.500000.txt.gz", _RAD21, library, sha256)
+        described = {"set": name, "condition": condition, "replicate": replicate}
+        rows.append({"file": file, "bins": bins, **described})
+    return rows
+
+
 def _has(algorithm: str, expected: str) -> Callable[[Path], bool]:
     """A check that a file has this checksum."""
 

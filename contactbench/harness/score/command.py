@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import pandas as pd
 
 from contactbench.errors import InputError
-from contactbench.harness.evaluate.scores import score_tasks
 from contactbench.harness.running import consent
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
@@ -135,7 +134,9 @@ def score(options: ScoreOptions) -> pd.DataFrame:
         stage.save_others_before_plug_ins()
         table, results = stage.score(list(choice.scorers.values()))
         advise_on_empty(pairs, choice, results.columns)
-        if results.columns:
+        if results.columns and "suite" in run.record():
+            from contactbench.harness.evaluate.scores import score_tasks  # slow to import
+
             score_tasks(run, choice, workers, options.strict)
     _report(results.columns, results.failures)
     return table

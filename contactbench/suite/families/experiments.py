@@ -80,7 +80,7 @@ def _around(
         return []
     block = MeasuredBlock(name, TEST, chrom, position, position + 1)
     offsets = [int(place * binned.n_bins) for place in islice(places(rng), count)]
-    starts = [position // binned.bin_bp - offset for offset in offsets]
+    starts = [(position - binned.origin_bp(chrom)) // binned.bin_bp - offset for offset in offsets]
     windows = [BinRange(chrom, first, first + binned.n_bins) for first in starts]
     return [(block, window) for window in windows if binned.fits(window)]
 

@@ -1,6 +1,7 @@
-"""The stage from end to end, mostly on a small black box, whose maps are quick to score."""
+"""The stage from end to end, on a small black box whose maps are quick to score."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,26 +9,26 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from contactbench.errors import InputError
-from contactbench.harness.analyze.command import analyze
-from contactbench.harness.analyze.input import run_scores
+import contactbench as cb
 from contactbench.harness.cli import main
-from contactbench.harness.evaluate.command import evaluate
-from contactbench.harness.evaluate.folder import EvaluationFolder
-from contactbench.harness.evaluate.report import read_evaluation, task_sections
-from contactbench.harness.generate import generate
-from contactbench.harness.predict.command import predict
-from contactbench.harness.run import run
-from contactbench.harness.score.command import score
+from contactbench.harness.evaluate.results import read_suite
+from contactbench.harness.evaluate.sweeps import is_sweep, variants
+from contactbench.harness.running.settings import resolve
 from contactbench.harness.storage.folder import RunFolder
-from contactbench.harness.storage.plots import save_plot
+from contactbench.maps import unpack
 from contactbench.perturbations.genome import decode
 from contactbench.perturbations.sites import CONSENSUS
-from contactbench.scoring.contract import scorer
+from contactbench.suite.controls import AT_CHANCE
+from tests.suite.conftest import write_library  # noqa: F401
+
+QUICK = {"report": False, "workers": 1}
 
 MODEL = """
 from pathlib import Path
@@ -52,10 +53,10 @@ import numpy as np
 from contactbench.scoring.contract import scorer
 
 @scorer
-def level(reference, perturbed):  # also the name of a column of pairs.tsv
+def mine(reference, perturbed, power=1):
     with Path(__file__).with_suffix(".calls").open("a") as calls:
         calls.write("x")
-    return np.nanmean(abs(perturbed - reference)) * {sign}
+    return np.nanmean(abs(perturbed - reference) ** power) * {sign}
 """
 
 
@@ -72,172 +73,240 @@ def calls(file):
     return file.with_suffix(".calls").stat().st_size
 
 
-def card(folder):
-    return read_evaluation(EvaluationFolder(RunFolder(folder))).scorecard.set_index("scorer")
+def stored(folder):
+    return read_suite(RunFolder(folder))
 
 
-def sections(folder):
-    found = task_sections(RunFolder(folder), run_scores(RunFolder(folder)))
-    return {section.title: section for section in found}
+def board(folder):
+    return pd.read_csv(folder / "tables/leaderboard.tsv", sep="\t", index_col="scorer")
+
+
+def skills(leaderboard, name):
+    return leaderboard.loc[name].drop(["rank", "cpu_ms"])
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("evaluated")
-    with patch("contactbench.harness.run.finish"):  # one test below draws the whole report
-        run(folder / "run", per_kind=24, kinds="random_deletion", **write_inputs(folder))
-    return folder / "run"
+def generated(tmp_path_factory, write_library):  # noqa: F811
+    """A folder that only `generate` has made, evaluated with a user's own experiment."""
+    home = tmp_path_factory.mktemp("evaluated")
+    lines = ["File,Set,Condition,Replicate"]
+    for number, (layout, condition) in enumerate([(0, "wild"), (0, "wild"), (1, "mutant")]):
+        write_library(home / f"{number}.cool", layout, seed=number)
+        lines.append(f"{number}.cool,own,{condition},{number}")
+    (home / "samples.csv").write_text("\r\n".join(lines))
+    cb.generate(home / "run", per_kind=5, kinds="random_deletion", **write_inputs(home))
+    cb.evaluate(home / "run", samples=home / "samples.csv", **QUICK)
+    return home / "run"
 
 
 @pytest.fixture
-def copy(finished, tmp_path):
-    return Path(shutil.copytree(finished, tmp_path / "run"))
+def copy(generated, tmp_path):
+    return Path(shutil.copytree(generated, tmp_path / "run"))
 
 
-def test_run_tests_every_scorer_on_every_task(finished):
-    table = card(finished)
-    assert set(run_scores(RunFolder(finished)).methods) < set(table.index)
-    mse = table.loc["mse"]
-    assert mse["detection_remapped_low"] > 0.9 and mse["dose_response"] > 0.9
-    assert mse["floor_moved"] > 0.9 and mse["floor_reads"] > 0.9
-    assert mse["cpu_ms_per_pair"] > 0 and mse["nearest"] in table.index.drop("mse")
-
-    curves = sections(finished)["Simulated distortions"].figures[0].source
-    last = curves[curves["step"] == 99].set_index(["method", "distortion"])["score"]
-    assert last["mse", "intensity"] == pytest.approx(0.04, rel=1e-4)
-    assert last["mse", "noise"] == pytest.approx(0.04, rel=0.25)
-    assert last["pearson", "contrast"] == pytest.approx(0, abs=1e-9)
+@pytest.fixture
+def plug_in(tmp_path):
+    (file := tmp_path / "mine.py").write_text(PLUG_IN.format(sign=1))
+    return file
 
 
-def test_no_control_passes_any_task_of_the_extrusion_model(tmp_path):
-    generate(tmp_path, preset="offline", per_kind=1)
-    predict(tmp_path, tmp_path, workers=1)
-    score(tmp_path, scorers="mse", only=True, workers=1)
-    evaluate(tmp_path, per_kind=30, report=False, workers=1)
-    results = read_evaluation(EvaluationFolder(RunFolder(tmp_path))).results.dropna(subset="p")
-    by_scorer = dict(iter(results.set_index("measure").groupby("scorer")))
-    mse = by_scorer.pop("mse")
-    assert len(mse) == 11 and len(by_scorer) == 3
-    assert mse.loc[["detection_aligned", "dose_response", "bins_8192"], "beats_chance"].all()
-    for name, own in by_scorer.items():
-        assert not own["beats_chance"].any(), name
-        assert (own["value"] <= own["chance"]).all() or name == "control: random"
+def test_a_folder_without_a_screen_gets_a_leaderboard(generated, capsys):
+    returned = cb.evaluate(generated, **QUICK).set_index("scorer")
+    printed = capsys.readouterr()
+    assert "Scoring" not in printed.err and not (generated / "maps.h5").exists()
+    assert "predicted maps and own" in printed.out
+    assert max(map(len, printed.out.splitlines())) <= 100
+    pd.testing.assert_frame_equal(returned, board(generated), check_dtype=False)
+    assert returned.at["mse", "overall_low"] > 0 and returned.at["mse", "experiments"] > 0.5
+    assert (returned.loc[list(AT_CHANCE)[1:], "sites":"experiments"] == 0).all(axis=None)
+    steps, scores = stored(generated).distortions
+    last = scores[steps["step"] == 99].set_axis(steps["change"].unique())
+    assert last.at["intensity", "mse"] == pytest.approx(0.04, rel=1e-4)
+    assert last.at["contrast", "pearson"] == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.slow
-def test_a_plug_in_reaches_the_scorecard_without_the_model_or_any_maps(copy, finished, tmp_path):
-    (plug_in := tmp_path / "mine.py").write_text(PLUG_IN.format(sign=1))
-    predicted = calls(finished.parent / "boxed.py")
-    score(copy, scorers=plug_in, workers=1)
+def test_task_pairs_are_the_development_split_as_it_was_scored(generated):
+    suite, pairs = stored(generated), list(cb.task_pairs(generated))
+    development = suite.pairs[suite.pairs["split"] == "development"]
+    assert [(each.id, each.answer) for each in pairs] == list(
+        development[["id", "answer"]].itertuples(index=False, name=None)
+    )
+    mse = [np.nanmean((each.reference - each.perturbed) ** 2) for each in pairs]
+    np.testing.assert_allclose(mse, suite.scores.loc[development["id"], "mse"], rtol=1e-9)
+    with pytest.raises(cb.InputError, match="no family 'site'"):
+        cb.task_pairs(generated, "site")
+
+
+def test_a_method_elsewhere_gets_the_verdict_of_the_same_plug_in(copy, tmp_path, capsys):
+    def method(reference, perturbed):
+        return np.nanmean(abs(perturbed - reference))
+
+    cb.evaluate(copy, scorers=method, export_pairs=(exported := tmp_path / "pairs.h5"), **QUICK)
+    as_plug_in, rows = capsys.readouterr().out.splitlines()[-1], []
+    with h5py.File(exported) as file:
+        assert not {"answer", "family", "task", "split", "case", "edit_start"} & set(file)
+        ids, maps = list(file["id"].asstr()), (file["reference"][:], file["perturbed"][:])
+        for name, start, n in zip(ids, file["map_offset"][:], file["n_bins"][:], strict=True):
+            both = (unpack(side[start:][: n * (n + 1) // 2], n).astype(float) for side in maps)
+            rows.append((name, method(*both)))
+        pair = next(cb.task_pairs(copy, "planted"))
+        start, n = (file[name][ids.index(pair.id)] for name in ("count_offset", "n_bins"))
+        counts = file["perturbed_counts"][start : start + n * (n + 1) // 2]
+        np.testing.assert_array_equal(counts, pair.counts[1][np.triu_indices(n)])
+    assert ids == sorted(stored(copy).pairs["id"])
+    pd.DataFrame(rows, columns=["id", "from_r"]).to_csv(table := tmp_path / "r.csv")
+    main(["evaluate", str(copy), "--table", str(table), "--no-report", "--workers", "1"])
+    assert as_plug_in.replace("method is", "from_r is") in capsys.readouterr().out
+    assert skills(board(copy), "from_r").equals(skills(board(copy), "method"))
+
+    with pytest.raises(cb.InputError, match="will not be overwritten"):
+        cb.evaluate(copy, export_pairs=table)
+    assert "from_r" not in set(cb.evaluate(copy, seed=1, samples="none", **QUICK)["scorer"])
+    with pytest.raises(cb.InputError, match="not a pair of this suite"):
+        cb.evaluate(copy, tables=table, **QUICK)
+    samples = stored(copy).folder.path.parent.glob("seed0-*/design.json")
+    first = {"seed": 0, "samples": json.loads(next(samples).read_text())["sample_sources"]}
+    assert {"from_r", "method"} < set(cb.evaluate(copy, **first, **QUICK)["scorer"])
+    left = cb.evaluate(copy, drop=[table, "method"], **QUICK)
+    assert not {"from_r", "method"} & set(left["scorer"])
+
+
+def test_a_sweep_never_meets_a_test_pair(copy, plug_in, capsys):
+    before = board(copy)
+    swept = cb.evaluate(copy, scorers=f"{plug_in}:mine[power=1|4]", **QUICK)
+    assert {"mine[power=1]", "mine[power=4]"} < set(swept["scorer"])
+    assert calls(plug_in) == 2 * (stored(copy).pairs["split"] == "development").sum()
+    assert board(copy).equals(before)
+    advice = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    main([*advice[1:], "--no-report", "--workers", "1"])
+    assert len(board(copy).filter(like="mine[", axis=0)) == 1
+    assert "the best published method" in capsys.readouterr().out
+    assert len(cb.evaluate(copy, **QUICK)) == len(before) + 1  # it is remembered
+
+
+@given(
+    *[st.lists(st.sampled_from(["1", "-2.5", "250kb", "'a|b'", "(1, 2)"]), min_size=1, max_size=3)]
+    * 2
+)
+def test_a_sweep_is_every_combination(first, second):
+    spec = f"a=1|2/my.py:f[v={'|'.join(first)}, w={' | '.join(second)}]"
+    assert variants(spec) == [f"a=1|2/my.py:f[v={v}, w={w}]" for v in first for w in second]
+    assert is_sweep(spec) == (len(first) * len(second) > 1)
+
+
+def test_score_keeps_the_leaderboard_up_to_date(copy, generated, plug_in, capsys):
+    cb.predict(copy, workers=1)
+    before, predicted = board(copy), calls(generated.parent / "boxed.py")
+    cb.score(copy, scorers=plug_in, only=True, workers=1)
+    assert board(copy).at["mine", "overall"] > 0.2
+    assert skills(board(copy), "mse").equals(skills(before, "mse"))
     scored = calls(plug_in)
-    assert card(copy).at["level", "detection_remapped"] > 0.9
-    evaluate(copy, report=False, workers=1)
-    assert calls(plug_in) == scored and calls(finished.parent / "boxed.py") == predicted
+    cb.evaluate(copy, **QUICK)
+    assert calls(plug_in) == scored and calls(generated.parent / "boxed.py") == predicted
 
+    stored(copy).folder.maps.unlink()
     plug_in.write_text(PLUG_IN.format(sign=-1))
-    score(copy, workers=1)
-    for store in copy.rglob("maps.h5"):
-        store.unlink()
-    report = analyze(copy, workers=1).read_text()
-    table = pd.read_csv(copy / "tables/scorer_comparison.tsv", sep="\t")
-    assert set(table["scorer"]) == {"level"}
-    verdicts = table.set_index(["measure", "built_in"])["verdict"]
-    assert verdicts["detection_remapped", "mse"] == "worse"
-    assert "only a proxy for the truth" in report
-    for name in ("scorecard", "scorer_comparison", "distortions", "distortion_steps", "strengths"):
-        assert all((copy / f"figures/{name}.{end}").exists() for end in ("png", "pdf", "tsv"))
-        assert f"figure-{name}" in report
-        assert "level" in (copy / f"figures/{name}.tsv").read_text().partition("\n")[2]
-
-
-def test_task_scores_follow_the_runs_scorers(copy, tmp_path):
-    @scorer
-    def from_python(reference, perturbed):
-        return float(np.nanmax(abs(perturbed - reference)))
-
-    (table := tmp_path / "r.tsv").write_text("id\tfrom_r\nrandom_deletion_0\t1\n")
-    score(copy, scorers=[from_python, "ssim[window_bins=5]"], tables=table, workers=1)
-    before = card(copy).loc["from_python"]
-    assert set(card(copy).index[:2]) == {"from_python", "ssim[window_bins=5]"}
-    score(copy, drop="ssim[window_bins=5]", workers=1)  # the object is no longer at hand
-    assert card(copy).loc["from_python"].equals(before)
-    assert "ssim[window_bins=5]" not in card(copy).index
-    assert "Not scored on the tasks: from_r." in sections(copy)["Scorecard"].caption
-
-
-def test_a_changed_scorers_old_results_are_never_shown(copy, tmp_path, capsys):
-    (plug_in := tmp_path / "mine.py").write_text(PLUG_IN.format(sign=1))
-    score(copy, scorers=plug_in, workers=1)
-    (copy / "evaluation/maps.h5").unlink()
-    plug_in.write_text(PLUG_IN.format(sign=-1))
-    score(copy, workers=1)
+    cb.score(copy, workers=1)
     assert "has no maps" in capsys.readouterr().err
-    assert "level" not in card(copy).index and "mse" in card(copy).index
+    assert "mine" not in board(copy).index and "mine" not in stored(copy).scores
+    cb.evaluate(copy, **QUICK)
+    assert "mine is worse than" in capsys.readouterr().out
 
 
-@pytest.mark.slow
-def test_a_scorer_that_fails_only_on_task_maps_spoils_nothing_else(copy, tmp_path, capsys):
-    (plug_in := tmp_path / "fragile.py").write_text(
-        "import os, numpy as np\n"
-        "from contactbench.scoring.contract import scorer\n"
-        "@scorer\n"
-        "def raises(a, b):\n"
-        "    assert not np.nanmin(b - a) > 0.1, 'too bright'\n"
-        "    return 0.0\n"
-        "@scorer\n"
-        "def crashes(a, b):\n"
-        "    return os._exit(1) if np.nanmin(b - a) > 0.1 else 0.0\n"
+def test_told_and_chromosome_scorers_are_ranked_apart(copy):
+    def told(reference, perturbed, edit_bins):
+        return np.nansum(abs(perturbed - reference)[slice(*edit_bins)])
+
+    @cb.scorer(whole="chromosome")
+    def whole(reference, perturbed, start_bin, stop_bin):
+        assert reference.counts.shape == (330, 330)
+        assert reference.counts.sum() == pytest.approx(perturbed.counts.sum(), rel=0.15)
+        bins = slice(int(start_bin), int(stop_bin))
+        return ((reference.counts[bins, bins] - perturbed.counts[bins, bins]) ** 2).sum()
+
+    found = cb.evaluate(copy, scorers=[told, whole], strict=True, **QUICK).set_index("scorer")
+    assert list(found.loc[["told", "whole"], "track"]) == ["told", "chromosome"]
+    assert found.at["whole", "overall"] == found.at["whole", "experiments"] > 0.3
+    assert np.isnan(found.at["whole", "sites"]) and np.isnan(found.at["told", "place"])
+
+
+def test_moved_libraries_are_the_same_suite_and_changed_ones_are_refused(copy, generated, tmp_path):
+    moved = shutil.copytree(generated.parent, tmp_path / "moved", ignore=lambda *_: ["run"])
+    cb.evaluate(copy, samples=moved / "samples.csv", **QUICK)
+    assert stored(copy).folder.name == stored(generated).folder.name
+    (moved / "1.cool").unlink()
+    with pytest.raises(cb.InputError, match=r"1\.cool has gone or changed"):
+        cb.task_pairs(copy)
+    with pytest.raises(cb.InputError, match=r"samples\.csv line 3: .*1\.cool is not a file"):
+        cb.evaluate(copy, **QUICK)
+
+
+def test_samples_add_up_from_the_preset_the_config_and_the_options(tmp_path):
+    (tmp_path / "measured").mkdir()
+    (beside := tmp_path / "measured/samples.tsv").touch()
+    (config := tmp_path / "my.toml").write_text('preset = "quick"')
+    own = str(tmp_path / "a,b.tsv")
+    assert resolve({"config": config, "samples": own}).samples == (
+        "runx1",
+        "rad21",
+        str(beside),
+        own,
     )
-    before = card(copy).loc["mse", "detection_remapped"]
-    score(copy, scorers=plug_in, workers=1)
-    said, after = capsys.readouterr().err, card(copy)["detection_remapped"]
-    assert "raises failed on" in said and "too bright" in said and "crashed its worker" in said
-    assert after["mse"] == before and after["raises"] == 0.5 and np.isnan(after["crashes"])
-    assert "crashes" in sections(copy)["Simulated distortions"].figures[0].caption
+    assert resolve({"config": config, "samples": ["none", own]}).samples == (own,)
+    assert resolve({"preset": "offline"}).samples == ()
 
 
-@pytest.mark.slow
-def test_a_killed_evaluation_resumes_to_the_same_scores(copy, finished):
-    shutil.rmtree(copy / "evaluation")
-    command = [Path(sys.executable).with_name("contactbench"), "evaluate", copy, "--workers", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not (copy / "evaluation/maps.h5.partial").exists() and process.poll() is None:
-            time.sleep(0.002)
-        with pytest.raises(InputError, match="another run is writing"):
-            evaluate(copy)
-        process.kill()
-    assert not (copy / "evaluation/scores.tsv").exists()
-    with pytest.raises(InputError, match="per_kind was 24 and is now 30"):
-        evaluate(copy, per_kind=30)
-    main(["evaluate", str(copy), "--no-report", "--workers", "1"])
-    again, first = ((each / "evaluation/scores.tsv").read_text() for each in (copy, finished))
-    assert again == first
+def test_a_failed_download_stops_the_run_before_its_work(tmp_path):
+    with pytest.raises(cb.InputError, match=r"could not fetch HIC001.*--samples none"):
+        cb.run(tmp_path / "run", samples="rad21", **write_inputs(tmp_path))
+    assert not (tmp_path / "run").exists()
 
 
-def test_other_inputs_and_other_peoples_files_are_refused(copy, tmp_path):
-    shutil.rmtree(copy / "evaluation")
+def test_other_models_and_other_peoples_files_are_refused(copy, tmp_path):
     (other := tmp_path / "boxed.py").write_text(MODEL.replace("0.3 -", "0.4 -"))
-    with pytest.raises(InputError, match="other settings or inputs"):
-        evaluate(copy, model=other)
-    (copy / "evaluation").mkdir()
-    (copy / "evaluation/scores.tsv").write_text("mine")
-    with pytest.raises(InputError, match="will not be overwritten"):
-        evaluate(copy)
-    (tmp_path / "run.json").write_text(
-        json.dumps({"format_version": 1, "identity": {"source": "compare"}})
+    with pytest.raises(cb.InputError, match="other settings or inputs"):
+        cb.evaluate(copy, model=other)
+    (copy / ".contactbench-files").write_text('+"run.json"')
+    with pytest.raises(cb.InputError, match="will not be overwritten"):
+        cb.evaluate(copy)
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "identity": {}}))
+    with pytest.raises(cb.InputError, match="no model and genome"):
+        cb.evaluate(tmp_path)
+
+
+def test_run_ranks_on_a_genome_of_one_window_with_no_strong_site(tmp_path, capsys):
+    options = write_inputs(tmp_path, n_sites=0, length_bp=5000)
+    with patch("contactbench.harness.run.finish"):
+        cb.run(tmp_path / "run", per_kind=3, kinds="random_deletion", **options)
+    assert "predicted maps only" in capsys.readouterr().out
+    assert board(tmp_path / "run")["overall_low"].isna().all()
+
+
+@pytest.mark.slow
+def test_a_scorer_that_crashes_spoils_no_other(copy, tmp_path):
+    (file := tmp_path / "fragile.py").write_text(
+        "import os\nimport contactbench as cb\n"
+        "@cb.scorer\ndef raises(a, b):\n    assert len(a) < 30, 'too wide'\n    return 0.0\n"
+        "@cb.scorer\ndef crashes(a, b):\n    os._exit(1)\n"
     )
-    with pytest.raises(InputError, match="no model and genome"):
-        evaluate(tmp_path)
+    before = board(copy)
+    with pytest.raises(cb.InputError, match="crashes crashed its worker"):
+        cb.evaluate(copy, scorers=file, **QUICK)
+    assert set(board(copy).index) == {*before.index, "raises"}
+    assert skills(board(copy), "mse").equals(skills(before, "mse"))
 
 
-def test_a_genome_of_one_block_with_no_strong_site_still_gets_a_scorecard(tmp_path):
-    options = write_inputs(tmp_path, n_sites=0, length_bp=4200)
-    generate(out := tmp_path / "run", per_kind=3, kinds="random_deletion", **options)
-    predict(out, out, workers=1)
-    score(out, scorers="ssim[window_bins=3]", only=True, workers=1)
-    assert len(evaluate(out, report=False, workers=1)) == 4
-    section = sections(out)["Scorecard"]
-    assert "consensus is inserted" in section.caption
-    assert "no intervals" in section.figures[0].caption
-    save_plot(tmp_path / "card", section.figures[0], "")
-    assert (tmp_path / "card.png").stat().st_size > 10_000
+@pytest.mark.slow
+def test_a_killed_evaluation_resumes_to_the_same_scores(copy, generated):
+    shutil.rmtree(copy / "suite")
+    samples = str(generated.parent / "samples.csv")
+    words = ["evaluate", str(copy), "--samples", samples, "--no-report", "--workers", "1"]
+    with subprocess.Popen([sys.executable, "-m", "contactbench", *words]) as process:
+        while not any(copy.glob("suite/*/maps.h5.partial")) and process.poll() is None:
+            time.sleep(0.002)
+        with pytest.raises(cb.InputError, match="another run is writing"):
+            cb.evaluate(copy)
+        process.kill()
+    assert stored(copy) is None
+    main(words)
+    assert stored(copy).scores.equals(stored(generated).scores)
