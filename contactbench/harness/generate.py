@@ -21,6 +21,8 @@ from contactbench.perturbations.screen import draw_screen
 
 @dataclass(frozen=True)
 class GenerateOptions(PresetOptions, Settings):
+    """The options of `contactbench generate`."""
+
     out: Annotated[Location, Option("The run folder.")]
 
 

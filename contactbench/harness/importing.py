@@ -32,6 +32,8 @@ _BATCH_VALUES = 30_000_000
 
 @dataclass(frozen=True)
 class ImportOptions(Options):
+    """The options of `contactbench import`."""
+
     reference: Annotated[
         Location,
         Option(

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from contactbench.errors import InputError
-from contactbench.maps import Geometry, pack, unpack
+from contactbench.maps import Geometry, pack, packed_size, unpack
 from contactbench.models.contract import Model, Prediction
 from contactbench.models.frames import align
 from contactbench.perturbations.edits import Window
@@ -30,7 +31,7 @@ def predict_averaged(
     shifts_bp: Sequence[int],
     both_strands: bool,
 ) -> Iterator[Prediction]:
-    """The mean over the window itself and each shift of it, on one strand or both.
+    """Predict each window's maps, averaged over the window and its shifts, on one strand or both.
 
     A pixel that any view lacks is missing: a mean of fewer views than the reference's would differ
     from it even where the edit changes nothing.
@@ -43,14 +44,19 @@ def predict_averaged(
         moved = [_moved(window, shift_bp, geometry.window_bp) for window in windows]
         views.append(model.predict(genome, moved, cell_types))
         if both_strands:
-            n, first_diagonal = geometry.n_bins, geometry.first_diagonal
-            places = np.arange(len(pack(np.empty((n, n)), first_diagonal)), dtype=float)
-            flip = pack(unpack(places, n, first_diagonal)[::-1, ::-1], first_diagonal).astype(int)
+            flip = _flipped_order(geometry)
             turned = [_turned(window, genome, geometry) for window in moved]
             backward = model.predict(OtherStrand(genome), turned, cell_types)
             views.append(maps[:, flip] for maps in backward)
     for first, *others in zip(*views, strict=True):
         yield np.mean([first, *others], axis=0, dtype=np.float32) if others else first
+
+
+def _flipped_order(geometry: Geometry) -> NDArray[np.intp]:
+    """The order of a packed map's pixels that reverses its bins, as on the other strand."""
+    n_bins, first_diagonal = geometry.n_bins, geometry.first_diagonal
+    places = np.arange(packed_size(n_bins, first_diagonal), dtype=float)
+    return pack(unpack(places, n_bins, first_diagonal)[::-1, ::-1], first_diagonal).astype(np.intp)
 
 
 def _with_seam_fixed(window: Window, genome: Genome, geometry: Geometry) -> Window:

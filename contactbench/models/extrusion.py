@@ -30,7 +30,7 @@ _EXTRUDED_CONTACT = 6.0  # at short range, relative to contact by diffusion
 
 
 class Extrusion:
-    """The model, which has Akita's geometry so that their runs can be compared."""
+    """The extrusion model. It has Akita's geometry, so that their runs can be compared."""
 
     name = "extrusion model"
     geometry = Geometry(window_bp=2**20, bin_bp=2048, crop_bins=32, first_diagonal=2)

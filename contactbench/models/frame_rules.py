@@ -35,7 +35,11 @@ def require_same_maps(
     genome: Genome,
     geometry: Geometry,
 ) -> None:
-    """Stop unless the rule of the store at `path` gives these windows the maps that ours does."""
+    """Check that a store can be resumed under today's rule for frames.
+
+    Raises InputError if the rule that made the store at `path` gives any of these windows another
+    map.
+    """
     rule, averaged = rule_of(provenance), _is_averaged(provenance)
     if rule == RULE:
         return

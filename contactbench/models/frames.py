@@ -5,6 +5,7 @@ aligned   Both sides of the edit keep the reference's pooling phase and coordina
 remapped  A black box's map of the edited window, moved to the reference's coordinates.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ NO_BIN = -1
 
 
 def choose_frames(frame: str, reference_frame: str, model: str) -> list[str]:
-    """The frames that a --frame means for a model with this frame in reference coordinates."""
+    """The frames to predict for a --frame, given the model's own: aligned or remapped."""
     if frame == "remapped" and reference_frame != "remapped":
         raise InputError(f"the remapped frame is for black boxes; {model} has aligned.")
     if frame == "both":
@@ -60,7 +61,7 @@ def align(window: Window, genome: Genome, geometry: Geometry) -> Alignment:
 
 
 def _seam(window: Window, edit: Edit, genome: Genome, geometry: Geometry) -> tuple[int, int]:
-    """`Alignment.kept` and `Alignment.added` for an edit."""
+    """How many bins come before an edit's seam, and how many the edit adds there."""
     bin_bp, offset_bp = geometry.bin_bp, edit.position - window.start
 
     def nearest_bins(length_bp: int) -> int:
@@ -97,11 +98,11 @@ def turned_bins(window: Window, genome: Genome, geometry: Geometry) -> dict[int,
     first, last = start - flank_bp, end + flank_bp
 
     turned = {}
-    for own in range(first // bin_bp, -(-last // bin_bp)):
+    for own in range(first // bin_bp, math.ceil(last / bin_bp)):
         low, high = own * bin_bp, (own + 1) * bin_bp
         mirrored = start + end - min(high, last), start + end - max(low, first)
         held_bp = {own: bin_bp - _overlap_bp((low, high), (start, end))}
-        for other in range(mirrored[0] // bin_bp, -(-mirrored[1] // bin_bp)):
+        for other in range(mirrored[0] // bin_bp, math.ceil(mirrored[1] / bin_bp)):
             other_bp = _overlap_bp(mirrored, (other * bin_bp, (other + 1) * bin_bp))
             held_bp[other] = held_bp.get(other, 0) + other_bp
         source = max(held_bp, key=held_bp.__getitem__)
@@ -122,7 +123,7 @@ class Pixels(NamedTuple):
     columns: NDArray[np.int64]
 
     def scatter(self, values: Prediction) -> Prediction:
-        """[..., present pixel] as packed maps, NaN elsewhere."""
+        """Spread [..., present pixel] values into packed maps, with NaN for the other pixels."""
         if len(self.rows) == len(self.present):
             return values
         maps = np.full((*values.shape[:-1], len(self.present)), np.nan, np.float32)

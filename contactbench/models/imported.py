@@ -14,7 +14,8 @@ import numpy as np
 
 from contactbench.errors import InputError
 from contactbench.hdf5 import open_hdf5
-from contactbench.maps import Map, as_map, refuse_counts, unpack
+from contactbench.map_scale import require_log_ratios
+from contactbench.maps import Map, as_map, unpack
 
 _SIDES = ("reference", "perturbed")
 
@@ -28,6 +29,7 @@ class StoredMap(NamedTuple):
     first_diagonal: int | None
 
     def read(self) -> Map:
+        """Read the map as a square array, and check that it is ln(observed/expected)."""
         values = np.asarray(self.array()[() if self.entry is None else self.entry])
         name = self.name if self.entry is None else f"map {self.entry} of {self.name}"
         if values.ndim == 1 and self.first_diagonal is not None:
@@ -36,7 +38,7 @@ class StoredMap(NamedTuple):
                 raise InputError(f"{name} has {len(values):,} values, which is no upper triangle.")
             values = unpack(values.astype(float), side + self.first_diagonal, self.first_diagonal)
         contacts = as_map(values, name)
-        refuse_counts(contacts, name)
+        require_log_ratios(contacts, name)
         return contacts
 
 
@@ -49,9 +51,10 @@ def split_location(location: str) -> tuple[Path, str]:
 def find_pairs(
     locations: list[str], first_diagonal: int | None, open_files: ExitStack, scratch: Path
 ) -> Iterator[tuple[str, StoredMap, StoredMap]]:
-    """(name, reference, perturbed), from two arrays or from one file that holds both sides.
+    """Yield (name, reference, perturbed) for each pair, without reading its maps.
 
-    One reference serves any number of perturbed maps.
+    `locations` are two arrays, or one file that holds both sides. One reference may serve any
+    number of perturbed maps. Files stay open in `open_files`, and are unzipped into `scratch`.
     """
     contents = [
         _arrays(location, open_files, scratch / str(k)) for k, location in enumerate(locations)
@@ -97,11 +100,12 @@ def find_pairs(
             )
         for k, perturbed in enumerate(changed):
             name = group if group and len(changed) == 1 else f"{group}/{k}".lstrip("/")
-            yield name, references[k % len(references)], perturbed
+            reference = references[0] if len(references) == 1 else references[k]
+            yield name, reference, perturbed
 
 
 def _in_numeric_order(groups: list[str]) -> list[str]:
-    """HDF5 lists 10 before 2. Groups of which none is a number keep the file's order."""
+    """Sort numbered groups by number, since HDF5 lists 10 before 2. Others keep their order."""
 
     def key(group: str) -> list[tuple[int, str]]:
         return [(int(part), "") if part.isdecimal() else (-1, part) for part in group.split("/")]
@@ -111,6 +115,7 @@ def _in_numeric_order(groups: list[str]) -> list[str]:
 
 
 def _arrays(location: str, open_files: ExitStack, scratch: Path) -> Mapping[str, Callable[[], Any]]:
+    """A function that opens each array at a location, by the name that its file gives it."""
     path, inside = split_location(location)
     arrays: dict[str, Callable[[], Any]] = {}
     try:
@@ -128,11 +133,13 @@ def _arrays(location: str, open_files: ExitStack, scratch: Path) -> Mapping[str,
             arrays = {n: partial(file.get, n) for n in names if isinstance(file[n], h5py.Dataset)}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a whole .npy, .npz or HDF5 file ({error}).") from error
-    return {n: array for n, array in arrays.items() if f"{n}/".startswith(inside and f"{inside}/")}
+    if not inside:
+        return arrays
+    return {n: array for n, array in arrays.items() if n == inside or n.startswith(f"{inside}/")}
 
 
 def _extracted(archive: zipfile.ZipFile, member: str, scratch: Path) -> Callable[[], Any]:
-    """An .npz entry can only be loaded whole, so it is unzipped and then mapped like an .npy."""
+    """A function that unzips one array of an .npz and maps it, so it is never loaded whole."""
     extract = cache(lambda: archive.extract(member, scratch))
 
     def mapped() -> Any:
@@ -145,6 +152,7 @@ def _extracted(archive: zipfile.ZipFile, member: str, scratch: Path) -> Callable
 
 
 def _entries(name: str, array: Callable[[], Any], first_diagonal: int | None) -> list[StoredMap]:
+    """The maps that an array holds: itself, or each entry of its first axis."""
     shape = array().shape
     square = len(shape) in (2, 3) and shape[-1] == shape[-2]
     packed = len(shape) in (1, 2) and first_diagonal is not None

@@ -81,7 +81,7 @@ def plan_pairs(
 def _perturbed(
     reference: Window, edit: Edit, frame: str, genome: Genome, geometry: Geometry
 ) -> Window:
-    """The edited window, spelled so that windows which give the same map are equal."""
+    """The edited window, in a standard form: two that give the same map compare equal."""
     in_frame = reference._replace(edit=edit, frame=frame)
     if edit.growth_bp or turned_bins(in_frame, genome, geometry):
         return in_frame
@@ -93,9 +93,10 @@ def _perturbed(
 def plan_batches(
     windows: Sequence[Window], geometry: Geometry, n_cell_types: int, n_views: int, n_workers: int
 ) -> list[slice]:
-    """Cut sorted windows into batches of equal cost, as few as keep all busy and a kill cheap.
+    """Cut sorted windows into batches of about equal cost.
 
-    Each window is predicted `n_views` times, when its maps are averaged.
+    There are enough to keep every worker busy, and to lose little if the run is killed. Each window
+    is predicted `n_views` times, when its maps are averaged.
     """
     starts = np.array([window.start for window in windows])
     steps_bp = np.abs(np.diff(starts, prepend=starts[0] - geometry.window_bp))

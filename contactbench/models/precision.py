@@ -4,7 +4,7 @@ import sys
 
 
 def turn_off_tf32() -> None:
-    """Do so in whichever of PyTorch, TensorFlow and JAX this process has imported."""
+    """Turn off TF32 in whichever of PyTorch, TensorFlow and JAX this process has imported."""
     if torch := sys.modules.get("torch"):
         torch.set_float32_matmul_precision("highest")
         backends = torch.backends

@@ -20,7 +20,10 @@ _FAINTEST_MATCH = 0.75  # below what counts as a site, since a network may still
 
 
 class Template(NamedTuple):
-    """`subdivided` has a further boundary at the centre. `contrast` is what the motifs add."""
+    """A packed map of one domain, and the same map `subdivided` by a boundary at its centre.
+
+    Each boundary has `copies` CTCF motifs, and `contrast` is the `domain_contrast` that they add.
+    """
 
     domain: Packed
     subdivided: Packed
@@ -38,7 +41,11 @@ def blank_dna(length_bp: int, rng: np.random.Generator) -> Codes:
 
 
 def with_boundaries(blank: Codes, copies: int, *, subdivided: bool = False) -> Codes:
-    """Forward motifs at 1/4 and reverse ones at 3/4; if `subdivided`, both back to back at 1/2."""
+    """Plant a domain's boundaries in blank DNA, each of `copies` CTCF motifs.
+
+    Forward motifs go a quarter of the way along, and reverse ones at three quarters. If
+    `subdivided`, both also go back to back at the middle.
+    """
     codes, quarter, span_bp = blank.copy(), len(blank) // 4, copies * _SLOT_BP
     forward, reverse = CONSENSUS, reverse_complement(CONSENSUS)
     arrays = [(quarter, forward), (3 * quarter - span_bp, reverse)]
@@ -61,7 +68,7 @@ def domain_contrast(packed: Packed, geometry: Geometry) -> float:
 
 
 def make_template(model: Model, cell_type: str) -> Template:
-    """With the fewest copies of the motif that give a clear domain, or else the clearest."""
+    """Predict the template, with the fewest motifs that give a clear domain, or else the best."""
     geometry = model.geometry
     blank = blank_dna(geometry.window_bp, seeded(0, "template"))  # the same in every run
 

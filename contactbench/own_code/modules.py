@@ -28,7 +28,10 @@ def imported_afresh() -> Iterator[None]:
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """Put a folder first on the path. It then stays, last, for imports inside functions."""
+    """Put a folder first on Python's path within the block.
+
+    Afterwards it stays at the end of the path, for imports that are made inside functions.
+    """
     wrote_bytecode, was_there = sys.dont_write_bytecode, str(folder) in sys.path
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True  # a .pyc would hide an edit made within the same second
@@ -62,6 +65,7 @@ def _holds_packages(folder: Path) -> bool:
 
 
 def _own_module_names() -> list[str]:
+    """The loaded modules that are the user's own, less any package with compiled code."""
     modules = dict(sys.modules)
     own = {
         name
@@ -81,7 +85,7 @@ def _is_own(module: ModuleType) -> bool:
 
 
 def module_file(module: ModuleType) -> str | None:
-    """Its file, read without `getattr`, which would wake a module that loads lazily."""
+    """A module's file, if it has one. `getattr` would wake a module that loads lazily."""
     file: str | None = getattr(module, "__dict__", {}).get("__file__")
     return file
 

@@ -74,7 +74,7 @@ def _sources(name: str, folders: list[str]) -> Iterator[tuple[str, Path]]:
 
 
 def source_digest(file: Path, module_name: str) -> str:
-    """Changes when the file does, or any local module that it imports."""
+    """A checksum of a source file and of all the user's own modules that it imports."""
     files = [file, *(source for _, source in sorted(local_imports(file, module_name).items()))]
     return hashlib.sha256(b"\0".join(source.read_bytes() for source in files)).hexdigest()
 

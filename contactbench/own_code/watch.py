@@ -50,7 +50,7 @@ class Watch:
             _watching.reset(token)
 
     def add_named_files(self, source: Path | None, parameters: Iterable[Any]) -> None:
-        """Count the data files that a text in the source, or a parameter, is the name of."""
+        """Note as read any file that is named by a string in the source, or by a parameter."""
         values, folders = list(parameters), [Path()]
         if source:
             nodes = ast.walk(ast.parse(source.read_bytes()))
@@ -100,6 +100,7 @@ class Watch:
                 self._use("folder", path)
 
     def _use(self, kind: str, path: str) -> None:
+        """Note the state of a file or folder that was read, if it could be the plug-in's data."""
         name, absolute = f"{kind}:{path}", Path(path).absolute()
         if name in self._read or path.startswith(_NEVER_DATA) or path.endswith(_COMPILED_CODE):
             return
@@ -129,7 +130,7 @@ def _state(name: str) -> str:
 
 @cache
 def _state_when_loaded(file: str) -> str:
-    """A process keeps running the library that it loaded, even if that is upgraded on disk."""
+    """A library's state when first seen, which a process goes on running after an upgrade."""
     return _state(f"module:{file}")
 
 
@@ -137,6 +138,7 @@ _EVENTS = {"open", "os.listdir", "os.scandir", "os.remove", "tempfile.mkdtemp", 
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Pass one of Python's audit events to this thread's watch, if it has one."""
     if event not in _EVENTS or (watch := _watching.get()) is None:
         return
     if sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):

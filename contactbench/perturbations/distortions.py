@@ -15,7 +15,7 @@ _COARSEST_SIDE = 18
 
 
 def distortion_steps(geometry: Geometry) -> pd.DataFrame:
-    """The `change` and `level` of every step, from none to the paper's strongest."""
+    """A table of every distortion (`change`) at each `level`, from none to the paper's largest."""
     coarsest_bp = geometry.bin_bp * max(geometry.n_bins / _COARSEST_SIDE, 2)
     ends = {
         "noise": (0, 0.2),
@@ -37,7 +37,12 @@ def distort(
     rng: np.random.Generator,
     subdivided: Packed | None = None,
 ) -> Packed:
-    """`level` is the noise's sd, the bins' size in bp, a factor, a constant or a share."""
+    """Apply one distortion to a packed map.
+
+    `level` is the sd of the noise, the coarse bins' size in bp for resolution, a factor for
+    contrast and size, a constant for intensity, and for substructure the share of the way to the
+    map `subdivided`.
+    """
     match change:
         case "noise":
             return packed + level * rng.standard_normal(len(packed), np.float32)

@@ -33,15 +33,17 @@ class Edit(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The position just after the last deleted base."""
         return self.position + self.deleted_length
 
     @property
     def growth_bp(self) -> int:
+        """How much longer the edit makes the DNA; negative if it shortens it."""
         return len(self.inserted) - self.deleted_length
 
 
 class Piece(NamedTuple):
-    """[start, end) of a chromosome, or of `literal` where that is given."""
+    """A stretch of DNA: [start, end) of a chromosome, or of the bases `literal` if given."""
 
     start: int
     end: int
@@ -73,6 +75,7 @@ class Dna:
         return replace(self, pieces=tuple(pieces))
 
     def codes(self, genome: Genome) -> Codes:
+        """The bases of the whole sequence, with its plain stretches read from `genome`."""
         parts = [
             genome.codes(self.chrom, start, end) if literal is None else literal[start:end]
             for start, end, literal in self.pieces
@@ -112,6 +115,7 @@ class Window(NamedTuple):
         return self._replace(start=chrom_length - self.start - window_bp, edit=edit)
 
     def _up_to(self, end: int) -> Dna:
+        """The edited DNA from the window's start up to the genome position `end`."""
         if self.edit is None:
             return Dna(self.chrom, (Piece(self.start, end),))
         inserted = Piece(0, len(self.edit.inserted), encode(self.edit.inserted))
@@ -125,12 +129,12 @@ def centred_start(centre: Any, window_bp: int, chrom_length: Any) -> Any:
 
 
 def read_edits(path: Path) -> pd.DataFrame:
-    """A perturbations.tsv, indexed by line number. Further columns stay text."""
+    """Read a perturbations.tsv, indexed by line number. Further columns stay text."""
     return _typed(read_table(path, EDIT_COLUMNS, most_rows=MAX_PAIRS), path)
 
 
 def as_edits(table: pd.DataFrame) -> pd.DataFrame:
-    """A user's DataFrame, as `read_edits` would give it had it been saved."""
+    """Convert a user's DataFrame of edits to the form that `read_edits` gives."""
     if absent := [name for name in EDIT_COLUMNS if name not in table]:
         raise InputError(f"the table of edits has no column {', '.join(absent)}; add it.")
     text = table.astype(object).fillna("").astype(str).set_axis(range(2, len(table) + 2))
@@ -138,6 +142,7 @@ def as_edits(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Turn the text columns of a table of edits into numbers and upper-case DNA."""
     for column in ("window_start", "position", "deleted_length"):
         table[column] = whole_numbers(table, column, path)
     if "motif_score" in table:
@@ -151,9 +156,10 @@ def _typed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 def check_edits(
     edits: pd.DataFrame, genome: Genome, geometry: Geometry, source: object, *, whole: bool
 ) -> pd.DataFrame:
-    """The edits in the genome's spelling, or an error.
+    """Check every edit, and return the table with chromosomes named as the genome names them.
 
-    An edit must reach its map, and a `whole` one must lie on it from end to end.
+    An edit must overlap its map or, with `whole`, lie entirely on it. The InputError for a bad row
+    names `source` and the line.
     """
     window_bp = geometry.window_bp
 

@@ -15,7 +15,7 @@ Positions = NDArray[np.int64]
 
 
 def covered_bp(intervals: Intervals, starts: Positions, ends: Positions) -> Positions:
-    """How much of each [start, end) the intervals cover."""
+    """How many bp of each [start, end) the intervals cover."""
     if not len(intervals):
         return np.zeros(len(starts), np.int64)
     lengths = intervals[:, 1] - intervals[:, 0]
@@ -25,13 +25,17 @@ def covered_bp(intervals: Intervals, starts: Positions, ends: Positions) -> Posi
 
 
 class Eligibility:
+    """Tests and draws windows of `chroms` that are off the blacklist and at most 5% N."""
+
     def __init__(
         self, genome: Genome, chroms: Sequence[str], blacklist: pd.DataFrame | None = None
     ) -> None:
         self.genome = genome
         self.chroms = list(chroms)
         self._blacklist: dict[str, Intervals] = {}
-        for chrom, regions in () if blacklist is None else blacklist.groupby("chrom"):
+        if blacklist is None:
+            return
+        for chrom, regions in blacklist.groupby("chrom"):
             # Overlapping regions are cut where the earlier ones end, so nothing counts twice.
             starts, ends = regions.sort_values("start")[["start", "end"]].to_numpy(np.int64).T
             ends = np.maximum.accumulate(ends)
@@ -51,7 +55,7 @@ class Eligibility:
         return allowed
 
     def starts(self, chrom: str, span_bp: int) -> Intervals:
-        """The ranges of every start whose next `span_bp` bases are eligible."""
+        """The [first, last) ranges of positions at which an eligible `span_bp` can start."""
         limits = self._limits(chrom)
         stop = max(self.genome.lengths[chrom] - span_bp + 1, 0)
         edges = np.concatenate([intervals.ravel() for intervals, _ in limits])
@@ -69,7 +73,10 @@ class Eligibility:
         return np.column_stack([first, last])[first < last]
 
     def require_windows(self, count: int, span_bp: int, chroms: Sequence[str] = ()) -> pd.DataFrame:
-        """`chrom`, `first` and `last` of each range of eligible starts, if they hold `count`."""
+        """The ranges in which an eligible span can start, as `chrom`, `first` and `last`.
+
+        Raises InputError if together they hold fewer than `count` starts.
+        """
         chroms = chroms or self.chroms
         ranges = [self.starts(chrom, span_bp) for chrom in chroms]
         first, last = np.concatenate([np.empty((0, 2), np.int64), *ranges]).T
@@ -87,7 +94,7 @@ class Eligibility:
     def draw(
         self, count: int, span_bp: int, rng: np.random.Generator, chroms: Sequence[str] = ()
     ) -> pd.DataFrame:
-        """`chrom` and `start` of distinct eligible spans, drawn uniformly."""
+        """Draw `count` distinct eligible spans uniformly, as a table of `chrom` and `start`."""
         ranges = self.require_windows(count, span_bp, chroms)
         ranges["total"] = (ranges["last"] - ranges["first"]).cumsum()
         picks = rng.choice(ranges["total"].iloc[-1], count, replace=False)
@@ -95,5 +102,6 @@ class Eligibility:
         return pd.DataFrame({"chrom": hit["chrom"], "start": hit["last"] - (hit["total"] - picks)})
 
     def _limits(self, chrom: str) -> list[tuple[Intervals, float]]:
+        """Each set of intervals to avoid, with the share of a window that it may cover."""
         blacklist = self._blacklist.get(chrom, np.empty((0, 2), np.int64))
         return [(self.genome.gaps(chrom), MOST_N_SHARE), (blacklist, 0.0)]

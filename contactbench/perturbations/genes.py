@@ -1,4 +1,4 @@
-"""What tells the active compartment from the inactive: GC content and transcription starts."""
+"""GC content and transcription starts, which tell the active compartment from the inactive."""
 
 import re
 from pathlib import Path

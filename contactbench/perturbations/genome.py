@@ -1,6 +1,7 @@
 """DNA as arrays of codes (A, C, G, T = 0 to 3; anything else = N), and genomes that serve it."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +17,8 @@ Intervals = NDArray[np.int64]
 """Sorted, disjoint (start, end) rows."""
 
 N = 4
-_ENCODE = bytes("ACGT".find(chr(byte).upper()) % 5 if byte < 128 else N for byte in range(256))
+_CODE_OF_LETTER = {"A": 0, "C": 1, "G": 2, "T": 3}
+_ENCODE = bytes(_CODE_OF_LETTER.get(chr(byte).upper(), N) for byte in range(256))
 _DECODE = bytes.maketrans(bytes(range(5)), b"ACGTN")
 _COMPLEMENT = np.array([3, 2, 1, 0, N], np.uint8)
 
@@ -28,19 +30,22 @@ _MINOR_CONTIG = re.compile(
 
 
 def encode(text: str) -> Codes:
+    """Turn DNA letters of either case into codes, skipping spaces and line ends."""
     return np.frombuffer(text.encode().translate(_ENCODE, b" \t\r\n"), np.uint8)
 
 
 def decode(codes: Codes) -> str:
+    """Turn codes into upper-case DNA letters."""
     return codes.tobytes().translate(_DECODE).decode()
 
 
 def reverse_complement(codes: Codes) -> Codes:
+    """The codes of the other strand, read from its 5' end."""
     return _COMPLEMENT[codes[::-1]]
 
 
 def one_hot(codes: Codes) -> NDArray[np.float32]:
-    """[..., base, letter] in the order A, C, G, T; N is all zeros."""
+    """Turn codes into a [..., base, letter] array in the order A, C, G, T; N is all zeros."""
     return np.eye(N + 1, N, dtype=np.float32).take(codes, axis=0)
 
 
@@ -65,10 +70,11 @@ class Genome:
         return codes
 
     def text(self, chrom: str, start: int, end: int) -> str:
+        """The bases of [start, end) as upper-case letters."""
         return decode(self.codes(chrom, start, end))
 
     def gaps(self, chrom: str) -> Intervals:
-        """The runs of N."""
+        """The (start, end) of each run of N on a chromosome."""
         return _runs_of_n(self.codes(chrom, 0, self.lengths[chrom]))
 
     def choose(self, chroms: Sequence[str] = ()) -> list[str]:
@@ -83,6 +89,7 @@ class Genome:
 
     @property
     def listing(self) -> str:
+        """The names of the first few chromosomes, for a message."""
         return ", ".join(list(self.lengths)[:8]) + (", ..." if len(self.lengths) > 8 else "")
 
     def _read(self, chrom: str, start: int, end: int) -> Codes:
@@ -102,17 +109,18 @@ class OtherStrand(Genome):
 
 
 class UnpackedGenome(Genome):
-    """A file from `unpack`: a byte per base, then a JSON index, then the index's offset."""
+    """A genome read on demand from a file that `unpack` wrote."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with path.open("rb") as file:
-            end = file.seek(-8, 2)
+            end = file.seek(-8, os.SEEK_END)
             start = file.seek(int.from_bytes(file.read(8), "little"))
             self._index = json.loads(file.read(end - start))
         self.lengths = {chrom: entry["length"] for chrom, entry in self._index.items()}
 
     def gaps(self, chrom: str) -> Intervals:
+        """The (start, end) of each run of N, from the file's index."""
         return np.array(self._index[chrom]["gaps"], np.int64).reshape(-1, 2)
 
     def _read(self, chrom: str, start: int, end: int) -> Codes:
@@ -121,6 +129,10 @@ class UnpackedGenome(Genome):
 
 
 def unpack(chromosomes: Iterable[tuple[str, Codes]], path: Path) -> None:
+    """Write (name, codes) chromosomes to a file from which any stretch can be read quickly.
+
+    The file holds a byte for each base, then a JSON index, then the index's offset in 8 bytes.
+    """
     index = {}
     with path.open("wb") as file:
         for chrom, codes in chromosomes:

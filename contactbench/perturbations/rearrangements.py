@@ -26,7 +26,11 @@ class Inversion(NamedTuple):
 def find_inversion(
     edit: Edit, genome: Genome, chrom: str, most_flank_bp: int = 0
 ) -> Inversion | None:
-    """The same answer whether or not the edit includes unchanged bases at its ends."""
+    """The inversion that an edit makes, or None if it makes none.
+
+    The answer is the same whether or not the edit includes unchanged bases at its ends. Its
+    `flank_bp` is measured up to `most_flank_bp`.
+    """
     if edit.growth_bp:
         return None
     old, new = genome.codes(chrom, edit.position, edit.end), encode(edit.inserted)

@@ -16,7 +16,10 @@ RANDOM_EDIT_BP = 100
 
 @dataclass(frozen=True)
 class Design:
-    """What a screen draws from. Insertions go into `insertion_chroms`, if any are named."""
+    """The windows and CTCF sites that a screen draws from.
+
+    Insertions go into `insertion_chroms`, if any are named.
+    """
 
     eligibility: Eligibility
     sites: pd.DataFrame
@@ -44,12 +47,14 @@ class Design:
         return sites.sort_values(order).drop_duplicates(order[:3], keep="last", ignore_index=True)
 
     def texts(self, regions: pd.DataFrame) -> list[str]:
+        """The DNA of each row of a table of `chrom`, `start` and `end`."""
         rows = regions[["chrom", "start", "end"]].itertuples(index=False)
         return [self.eligibility.genome.text(*region) for region in rows]
 
     def _centred(
         self, chroms: pd.Series, positions: pd.Series, deleted_length: pd.Series | int
     ) -> pd.DataFrame:
+        """A table of deletions at these positions, each in a window centred on its start."""
         columns = {
             "chrom": chroms,
             "window_start": positions - self.window_bp // 2,
@@ -61,6 +66,7 @@ class Design:
 
 
 def _pick(rows: pd.DataFrame, count: int, rng: np.random.Generator, what: str) -> pd.DataFrame:
+    """Draw `count` distinct rows. `what` names them in the error if there are too few."""
     if count > len(rows):
         raise InputError(
             f"{count:,} pairs a kind were asked for but there are only {len(rows):,} {what}; "
@@ -103,12 +109,14 @@ _DRAW: dict[str, Callable[[Design, int, np.random.Generator], pd.DataFrame]] = {
 
 
 def draw_screen(design: Design, kinds: Sequence[str], per_kind: int, seed: int) -> pd.DataFrame:
-    """The rows of perturbations.tsv."""
+    """Draw `per_kind` edits of each kind, as the rows of perturbations.tsv."""
     if unknown := [kind for kind in kinds if kind not in _DRAW]:
         raise InputError(f"there is no kind {unknown[0]!r}; choose from {', '.join(_DRAW)}.")
     tables = []
-    for kind in filter(kinds.__contains__, _DRAW):
-        edits = _DRAW[kind](design, per_kind, seeded(seed, kind))
+    for kind, draw in _DRAW.items():
+        if kind not in kinds:
+            continue
+        edits = draw(design, per_kind, seeded(seed, kind))
         ids = [f"{kind}_{number}" for number in range(per_kind)]
         tables.append(edits.assign(id=ids, kind=kind))
     screen = pd.concat(tables, ignore_index=True)

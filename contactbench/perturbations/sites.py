@@ -38,6 +38,8 @@ _SCAN_BP = 2**24
 
 
 class Matches(NamedTuple):
+    """Matches to the CTCF motif: the first base, score from 0 to 1, and strand of each."""
+
     start: NDArray[np.int64]
     motif_score: NDArray[np.float64]
     is_forward: NDArray[np.bool_]
@@ -67,6 +69,7 @@ def _part_scores() -> NDArray[np.int16]:
 # The last 20 bases are kept as two bits each, so a 19-mer's score is four look-ups a strand.
 @compiled(nogil=True)
 def _scan(codes: Codes, tables: NDArray[np.int16], least: int) -> NDArray[np.int64]:
+    """A (start, score, strand) row for each 19-mer that scores at least `least`."""
     found: list[int] = []
     word = clean_bp = 0
     for end in range(len(codes)):
@@ -91,6 +94,7 @@ def find_matches(codes: Codes, threshold: float = SITE_THRESHOLD) -> Matches:
 
 
 def scan_genome(genome: Genome, chroms: Sequence[str]) -> pd.DataFrame:
+    """Find the CTCF sites on both strands of these chromosomes, as a table of sites."""
     tables = []
     for chrom in chroms:
         for offset in range(0, max(genome.lengths[chrom], 1), _SCAN_BP):

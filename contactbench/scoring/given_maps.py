@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from contactbench.errors import InputError
-from contactbench.maps import Map, as_map, mask_jointly, refuse_counts, wrong_scale
+from contactbench.map_scale import require_log_ratios, wrong_scale
+from contactbench.maps import Map, as_map, mask_jointly
 from contactbench.scoring.sharing import freeze, is_frozen, is_scoring
 
 _FLOAT32_ROUNDING = 1e-4
@@ -63,5 +64,5 @@ def _require_logged_pair(reference: Map, perturbed: Map) -> None:
     difference = perturbed - reference
     spread = np.fmax.reduce(difference, axis=None) - np.fmin.reduce(difference, axis=None)
     if all(doubts) or not spread < _FLOAT32_ROUNDING:
-        refuse_counts(reference, "the reference map")
-        refuse_counts(perturbed, "the perturbed map")
+        require_log_ratios(reference, "the reference map")
+        require_log_ratios(perturbed, "the perturbed map")

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from contactbench.maps import PLAIN_RATIOS, refuse_counts, wrong_scale
+from contactbench.map_scale import PLAIN_RATIOS, require_log_ratios, wrong_scale
 
 is_scoring: ContextVar[bool] = ContextVar("is_scoring", default=False)
 """True while a scorer runs, since it may hand exp(map) or a crop to other scorers and tracks."""
@@ -110,4 +110,4 @@ def _refuse_contacts(values: NDArray[Any]) -> None:
     """Stop if a user's one map is counts. Plain ratios cannot be told from a logged map plus 1."""
     is_map = values.ndim == 2 and values.size and values.shape[0] == values.shape[1]
     if is_map and not is_scoring.get() and wrong_scale(values) not in ("", PLAIN_RATIOS):
-        refuse_counts(values, "the map")
+        require_log_ratios(values, "the map")

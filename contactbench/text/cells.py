@@ -46,6 +46,8 @@ def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
 
 
 def _refuse_two_readings(table: pd.DataFrame, given: pd.Series, path: Path) -> None:
+    """Raise InputError if a point or comma in the cells could mean thousands or a decimal."""
+
     def file_has(pattern: str) -> bool:
         matches = re.compile(pattern).fullmatch
         columns = (cells.tolist() for _, cells in table.items() if cells.dtype.kind not in "biuf")
@@ -69,18 +71,21 @@ def _refuse_two_readings(table: pd.DataFrame, given: pd.Series, path: Path) -> N
 
 
 def whole_number(cell: str, path: Path, line: int, column: str = "") -> int:
-    """A coordinate or a length. 1.000 is refused, as it may be a thousand."""
+    """Read a cell as a coordinate or a length. 1.000 is refused, as it may be a thousand."""
     if cell.isdecimal() and len(cell) <= 15:
         return int(cell)
     number = _NUMBER.fullmatch(cell)
     # R writes 1.2e+07 only when it is exact, but a spreadsheet's 1.23E+07 has lost its last digits.
     if number and number["decimals"]:
         spare = len(number["decimals"]) - int(number["power"])
-        number = number if float(cell).is_integer() and (spare >= 0 or number["e"] == "e") else None
+        is_exact = spare >= 0 or number["e"] == "e"
+        if not (is_exact and float(cell).is_integer()):
+            number = None
     if not number:
+        shown = f"{column} {cell[:40]!r}".lstrip()
         raise InputError(
-            f"{path} line {line}: {f'{column} {cell[:40]!r}'.lstrip()} is not a whole number of 0 "
-            "or more; write all its digits, with no separators."
+            f"{path} line {line}: {shown} is not a whole number of 0 or more; "
+            "write all its digits, with no separators."
         )
     return int(float(cell))
 
@@ -95,7 +100,7 @@ def whole_numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
 
 
 def refuse_rows(table: pd.DataFrame, bad: pd.Series, column: str, path: object, rule: str) -> None:
-    """Stop at the first row marked `bad`, naming its line and its value in `column`."""
+    """Raise InputError for the first row marked `bad`, with its line and its `column` value."""
     if bad.any():
         line = table.index[bad.to_numpy(dtype=bool)][0]
         more = f" ({bad.sum() - 1:,} more rows too)" if bad.sum() > 1 else ""

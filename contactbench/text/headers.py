@@ -54,10 +54,12 @@ def table_header(lines: Sequence[Line], required: Sequence[str]) -> Line | None:
 
 
 def _holds_number(line: Line, header: Line) -> bool:
+    """Whether any cell of a line, split as `header` is, is a number."""
     return any(map(_NUMBER.fullmatch, line.cells(header.delimiter)))
 
 
 def _filled(line: Line, header: Line) -> int:
+    """How many cells of a line, split as `header` is, are not blank."""
     return sum(map(bool, line.cells(header.delimiter)))
 
 
@@ -75,13 +77,14 @@ def _only_titles_above(header: Line, rows: Sequence[Line]) -> bool:
 
 
 def _may_follow_titles(header: Line, rows: Sequence[Line]) -> bool:
-    """With no names to go by, a header must be all words, and fuller than every line above."""
+    """Whether a line below titles can be the header: all words, and fuller than those above."""
     above = (_filled(line, header) for line in rows if line.number < header.number)
     is_fullest = header.delimiter == " " or max(above) < _filled(header, header)
     return is_fullest and not _holds_number(header, header)
 
 
 def _fits_next_row(header: Line, rows: Sequence[Line]) -> bool:
+    """Whether the next row is as wide as this line and holds a number, as data would."""
     row = next((line for line in rows if line.number > header.number), None)
     width = len(header.cells(header.delimiter))
     return (

@@ -34,7 +34,7 @@ _ROW = re.compile(r"(?!#|(track|browser)\s)\W*\w")
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
-    """A file's bytes, unpacked if they are gzip. A failure to read them is an InputError."""
+    """Open a file for reading bytes, unpacking gzip. A failure to read is an InputError."""
     try:
         with path.open("rb") as opened:
             file = opened if opened.seekable() else io.BytesIO(opened.read())
@@ -90,7 +90,7 @@ def _batches_of_lines(path: Path) -> Iterator[list[str]]:
 
 
 def _sample(file: Any) -> bytes:
-    """The first block that is not ASCII, which all the encodings but UTF-16 read alike."""
+    """The first block of a file that is not plain ASCII, from which to tell its encoding."""
     while file.tell() < _SAMPLED_BYTES and (block := file.read(_BLOCK_BYTES)):
         if not block.isascii():
             sample = bytearray(block)

@@ -38,7 +38,10 @@ def pairs_of_scores(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, R
 
 
 def pairs_of_features(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, RegionPair]:
-    """Like `pairs_of_scores`. Features that name no regions must at least lie in their pair."""
+    """The pairs of the file `pairs` by ID, checked against a table of features from `path`.
+
+    If the table does not name its pairs' regions, each feature must at least overlap its pair.
+    """
     listed = _pairs_by_id(table, path, pairs)
     places = [f"reference_{name}" for name in ("chrom", "start1", "end1", "start2", "end2")]
     if not _names_regions(table) and set(places) <= set(table):
@@ -58,6 +61,7 @@ def _names_regions(table: pd.DataFrame) -> bool:
 
 
 def _pairs_by_id(table: pd.DataFrame, path: Path, pairs: Path) -> dict[str, RegionPair]:
+    """Read the pairs, and check that they have the table's IDs and any regions that it names."""
     listed = {pair.id: pair for pair in read_pairs(pairs)}
     rule = f"is not a pair of {pairs}; {_WAY_OUT}"
     refuse_rows(table, ~table["ID"].isin(listed), "ID", path, rule)

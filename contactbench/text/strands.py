@@ -77,7 +77,7 @@ def _by_position(fields: Sequence[str], where: str) -> tuple[str, list[str]]:
 
 
 def _are_statistics(fields: Sequence[str]) -> bool:
-    """Whether the strands' places hold other things, as after the colour in Juicer's lists."""
+    """Whether BEDPE's strand columns hold other values, as they do in Juicer's lists."""
     if any(map(_holds_sign, fields[6:])):
         return False
     are_numbers = all(_NUMBER.fullmatch(cell) for cell in fields[7:10])

@@ -30,7 +30,10 @@ _LONGEST_CELL = 2**30
 def read_table(
     path: Path, required: Sequence[str] = (), most_rows: int | None = None
 ) -> pd.DataFrame:
-    """A headed table as text, indexed by line number; `required` names match in any case."""
+    """Read a table with a header, as text and indexed by line number.
+
+    The `required` columns must be there, in upper or lower case.
+    """
     import pandas as pd
 
     csv.field_size_limit(_LONGEST_CELL)
@@ -120,7 +123,7 @@ def _check_header(path: Path, line: int, names: list[str], required: Sequence[st
 
 
 def unguard(cells: pd.Series) -> pd.Series:
-    """Text without the apostrophe that kept it from running in a spreadsheet."""
+    """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     guarded = cells.str.startswith("'", na=False)
     if not guarded.any():
         return cells

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contactbench.errors import InputError
-from contactbench.maps import refuse_counts, wrong_scale
+from contactbench.map_scale import require_log_ratios, wrong_scale
 from contactbench.scoring.kernels.features import call_loops, compare_boundaries
 from contactbench.scoring.kernels.tracks import insulation_track
 from contactbench.scoring.methods.basic import mse
@@ -47,7 +47,7 @@ def test_contacts_are_refused_however_gaps_are_filled(scale, n_bins, depth, firs
     gaps = np.arange(seed % 3 * n_bins // 8)
     contacts[gaps] = contacts[:, gaps] = fill
     with pytest.raises(InputError, match="mine looks like"):
-        refuse_counts(contacts, "mine")
+        require_log_ratios(contacts, "mine")
 
 
 @pytest.mark.parametrize("scale", SCALES)

@@ -16,7 +16,8 @@ from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import checksum, digest, write_table
 from contactbench.harness.storage.folder import RunFolder
-from contactbench.maps import Map, as_map, refuse_counts
+from contactbench.map_scale import require_log_ratios
+from contactbench.maps import Map, as_map
 from contactbench.models.hic.contacts import BinRange, ContactFile
 from contactbench.models.hic.samples import (
     ReadTotal,
@@ -148,7 +149,7 @@ def _read_map(path: Path) -> Map:
             f"{path} is not an array of numbers saved by numpy.save ({error}); check the file."
         ) from error
     contacts = as_map(values, str(path))
-    refuse_counts(contacts, str(path))
+    require_log_ratios(contacts, str(path))
     return contacts
 
 

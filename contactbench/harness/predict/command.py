@@ -35,6 +35,8 @@ from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits
 
 @dataclass(frozen=True)
 class PredictOptions(PresetOptions, Settings):
+    """The options of `contactbench predict`."""
+
     edits: Annotated[
         Location | pd.DataFrame,
         Option(
@@ -123,13 +125,15 @@ def predict_into(
     if isinstance(predictor.source, NetworkSource) and not folder.maps.exists():
         mention_unused_gpu(predictor.source, predictor.workers)
     # While a GPU predicts, the cores are free to score. Plug-ins, which may crash, wait their turn.
-    recipes = choose_scorers(read_manifest(folder), (), settings.score_settings).scorers.values()
-    with scoring_ahead([r for r in recipes if not r.is_plug_in], settings.pool) as score_ahead:
+    scorers = choose_scorers(read_manifest(folder), (), settings.score_settings).scorers.values()
+    built_in = [scorer for scorer in scorers if not scorer.is_plug_in]
+    with scoring_ahead(built_in, settings.pool) as score_ahead:
         watcher = score_ahead if predictor.workers.threads else None
         make_maps(folder.maps, layout, windows, predictor, watcher=watcher)
 
 
 def _require_same_edits(path: Path, edits: pd.DataFrame) -> None:
+    """Raise InputError if the table already at `path` holds other edits than these."""
     columns = [name for name in EDIT_COLUMNS if name != "chrom"]  # which may be respelled
     if read_edits(path)[columns].to_numpy().tolist() != edits[columns].to_numpy().tolist():
         raise InputError(f"{path} holds other edits, and will be kept; choose another folder.")

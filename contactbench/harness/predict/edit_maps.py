@@ -1,4 +1,4 @@
-"""A table of edits into a store of maps: each distinct window once, neighbours in one batch."""
+"""Predicting a table of edits into a store: each window once, and neighbours in one batch."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -54,9 +54,10 @@ def make_maps(
 def continuing(
     path: Path, layout: StoreLayout, windows: list[Window], predictor: Predictor
 ) -> StoreLayout:
-    """The layout with the provenance of the store already begun at `path`, if its maps are ours.
+    """The layout with which to resume a store that was begun at `path`, if there is one.
 
-    They are on another engine, and under an earlier frame rule that changes none of them.
+    A store begun on another engine, or under an earlier frame rule that changes none of its maps,
+    may be resumed: the layout then takes its provenance. Otherwise the layout is unchanged.
     """
     begun = [file for file in (path, path.with_name(f"{path.name}.partial")) if file.exists()]
     if not begun:

@@ -51,7 +51,10 @@ def _load(source: NetworkSource, _thread: int) -> Akita:
 
 
 def find_network(network: Network, settings: Settings) -> tuple[NetworkSource, str, Workers]:
-    """Its source, the name that results give it, and the workers that suit its engine."""
+    """Find a network's weights and engine.
+
+    Returns its source, the name that results give it, and the workers that suit its engine.
+    """
     if settings.weights:
         weights = Path(settings.weights)
     else:

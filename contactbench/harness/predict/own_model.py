@@ -82,7 +82,7 @@ class OwnModel:
         return ""
 
     def exact_digest(self) -> str:
-        """Changes with one bit of the model's answer, of its files, or of the object's contents."""
+        """A checksum of the model's exact answer, its files and, for an object, its contents."""
         contents = b""
         if self._path is None:
             with suppress(InputError):
@@ -90,7 +90,7 @@ class OwnModel:
         return digest([self._answer_sha256, self._files, hashlib.sha256(contents).hexdigest()])
 
     def workers_among(self, workers: Workers) -> Workers:
-        """Where the model can run. An object that cannot be copied stays in this process."""
+        """The workers to use: these, or just this process for an object that cannot be copied."""
         if self._path or (workers.count == 1 and not workers.scheduler):
             return workers
         try:
@@ -171,6 +171,7 @@ def _model_file(name: str) -> Path:
 
 @contextmanager
 def _importing_beside(path: Path | None) -> Iterator[None]:
+    """Within the block, the modules beside a model's file can be imported, and run afresh."""
     if path is None:
         yield
         return
@@ -179,6 +180,7 @@ def _importing_beside(path: Path | None) -> Iterator[None]:
 
 
 def _run_file(path: Path) -> BlackBox:
+    """Run a user's file, and return the `model` that it defines."""
     names = runpy.run_path(str(path), run_name=f"contactbench_model_{path.stem}")
     if "model" not in names:
         raise InputError(f"{path} defines nothing called `model`; give your model that name.")

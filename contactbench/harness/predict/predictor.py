@@ -28,6 +28,7 @@ class ReadyModel:
     sha256 = engine = None
 
     def load(self) -> Model:
+        """The model itself, which needs no loading."""
         return self.model
 
 
@@ -65,7 +66,10 @@ class Predictor:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What decides a window's map. The engine does not: they differ only in rounding."""
+        """The settings that decide a window's map.
+
+        The engine is left out, because engines differ only in rounding.
+        """
         source = self.source
         return {
             "model": self.name,
@@ -79,7 +83,10 @@ class Predictor:
         }
 
     def require_same_model(self, folder: RunFolder) -> dict[str, Any] | None:
-        """Stop if a user's model has changed since it began the folder; returns what to record."""
+        """Raise InputError if a user's model has changed since it began the folder.
+
+        Returns the model's state for the folder to record, or None for a built-in model.
+        """
         if not isinstance(self.source, OwnModel):
             return None
         earlier = folder.record().get("model_state") if folder.has_record else None
@@ -97,7 +104,7 @@ def find_geometry(settings: Settings) -> Geometry:
 
 
 def find_predictor(settings: Settings) -> Predictor:
-    """Check the genome, the model and the cell types, before any long work."""
+    """The predictor for these settings. Its genome, model and cell types are checked here."""
     genome, built_in = find_genome(settings), _built_in(settings)
     source: ModelSource
     model: Model | Network

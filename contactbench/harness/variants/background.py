@@ -56,6 +56,7 @@ class Background:
         )
 
     def uncached(self) -> pd.DataFrame:
+        """The background edits whose maps are not in the cache yet."""
         known: set[str] = set()
         for path in self._stores():
             with open_pairs(path) as pairs:
@@ -63,7 +64,10 @@ class Background:
         return self._edits[~self._edits["kind"].isin(known)]
 
     def save(self, path: Path) -> None:
-        """Copy the maps to a run's own store, so that the run outlives the cache."""
+        """Predict any maps that the cache lacks, then copy all of them to the store at `path`.
+
+        With its own copy, a run outlives the cache.
+        """
         layout, windows = lay_out(self._edits, self._predictor, self._frames, _PROVENANCE)
         layout = continuing(path, layout, windows, self._predictor)
         if path.exists():
@@ -85,6 +89,7 @@ class Background:
 def _copy(
     stores: Sequence[Path], table: pd.DataFrame, map_ids: np.ndarray
 ) -> Iterator[tuple[int, Packed]]:
+    """Yield (map id, packed map) for the pairs of `table`, from the cached stores."""
     keys = pd.MultiIndex.from_frame(table[ROW_KEY])
     with ExitStack() as stack:
         sources: dict[int, tuple[Pairs, int]] = {}

@@ -59,6 +59,8 @@ class OwnEditOptions(
 
 @dataclass(frozen=True)
 class VariantOptions(OwnEditOptions):
+    """The options of `contactbench variants`."""
+
     file: Annotated[
         Location,
         Option(
@@ -82,6 +84,8 @@ class VariantOptions(OwnEditOptions):
 
 @dataclass(frozen=True)
 class MutagenesisOptions(OwnEditOptions):
+    """The options of `contactbench mutagenesis`."""
+
     region: Annotated[
         str, Option("chrom:start-end, 0-based and half-open, no longer than one map.")
     ]
@@ -169,7 +173,7 @@ def _prepare(folder: RunFolder, options: OwnEditOptions) -> tuple[Settings, Pred
 
 
 def _require_same_checks(folder: RunFolder) -> None:
-    """Refuse to go on with variants that were not checked against their maps' ends."""
+    """Refuse to resume a folder from a release that did not check variants against map ends."""
     if folder.record_file.exists() and folder.perturbations.exists():
         names = next(read_lines(folder.perturbations), "").split()
         if "variant_id" in names and "caveat" not in names:

@@ -13,7 +13,10 @@ from contactbench.perturbations.edits import Edit, Window
 
 
 def estimate(edits: pd.DataFrame, predictor: Predictor, n_further: int = 0) -> tuple[str, int]:
-    """A sentence on time and disk, and the bytes of maps. `n_further` edits lie anywhere."""
+    """Estimate the cost of the edits, and of `n_further` more that may lie anywhere.
+
+    Returns a sentence on time and disk, and the bytes that the maps will take.
+    """
     chrom, start = min(zip(edits["chrom"], edits["window_start"], strict=True))
     trial_s = _trial(predictor, chrom, start)
     cost = estimate_cost(edits, n_further, predictor.geometry, len(predictor.cell_types), *trial_s)

@@ -38,15 +38,20 @@ class Architecture:
 
     @property
     def bin_bp(self) -> int:
-        return 1 << self.tower_layers
+        """The size of a bin, which each tower layer doubles."""
+        return int(2**self.tower_layers)
 
     @property
     def geometry(self) -> Geometry:
+        """How the network's map lies in its window."""
         window_bp = self.window_bins * self.bin_bp
         return Geometry(window_bp, self.bin_bp, self.crop_bins, self.first_diagonal)
 
     def reach_bp(self, positions_a_layer: int = TOWER_TAPS // 2) -> int:
-        """How far beyond its own bases a tower bin sees, if each later layer looks so far."""
+        """How many bp beyond its own a tower bin depends on.
+
+        Each layer after the first looks `positions_a_layer` of its positions to either side.
+        """
         return self.first_taps // 2 + positions_a_layer * (self.bin_bp - 2)
 
     def kernel_shapes_1d(self) -> list[tuple[int, ...]]:

@@ -27,12 +27,19 @@ class Engine(Protocol):
     """Runs one network's tower and head, with the sizes of the weights that it was given."""
 
     head_batch: int
-    """How many maps `head` likes at once."""
+    """How many maps to give `head` in one call."""
 
     def tower(self, codes: Codes, layers: Sequence[Branches], wanted: Indices) -> list[Floats]:
-        """Bins wanted[b, 0] to wanted[b, 1] of each last branch b, from [sequence, base] codes."""
+        """Run the tower on [sequence, base] codes, pooling as `layers` say.
+
+        Returns, for each branch b of the last layer, its bins from wanted[b, 0] up to wanted[b, 1],
+        as [bin, channel].
+        """
         ...
 
     def head(self, bins: Floats, rows: Indices, columns: Indices, outputs: Sequence[int]) -> Floats:
-        """[map, output, pixel] from [map, bin, channel], for pixels with row <= column."""
+        """Run the head on the tower's [map, bin, channel], giving [map, output, pixel].
+
+        Only the pixels at `rows` and `columns` are returned; no row may exceed its column.
+        """
         ...

@@ -47,6 +47,7 @@ def use_full_precision() -> bool:
 
 
 def _convolution(layer: Layer, dilation: int = 1) -> Any:
+    """A frozen Keras convolution, 1D or 2D, with the weights of this layer."""
     *taps, inputs, filters = layer.kernel.shape
     kind = keras.layers.Conv1D if len(taps) == 1 else keras.layers.Conv2D
     convolution = kind(
@@ -64,7 +65,10 @@ def _convolution(layer: Layer, dilation: int = 1) -> Any:
 
 
 def _few_sizes(indices: Indices) -> Indices:
-    """Padded to 1, 2, 3, 4, 6, 8, 12... entries: backends tune or compile for every new shape."""
+    """Pad indices with zeros to a length of 1, 2, 3, 4, 6, 8, 12 and so on.
+
+    Backends tune or compile for every new shape, so there should be few.
+    """
     step = 1 << max((len(indices) - 1).bit_length() - 2, 0)
     return np.pad(indices, (0, -len(indices) % step))
 
@@ -87,6 +91,7 @@ class KerasEngine:
         self._constants = lru_cache(2)(self._make_constants)
 
     def tower(self, codes: Codes, layers: Sequence[Branches], wanted: Indices) -> list[Floats]:
+        """Run the tower on DNA, giving a [bin, channel] array for each branch."""
         letters = ops.convert_to_tensor(codes[_few_sizes(np.arange(len(codes)))])
         x = ops.take(np.eye(N + 1, N, dtype=np.float32), ops.cast(letters, "int32"), axis=0)
         for convolution, (parent, offset) in zip(self._tower, layers, strict=True):
@@ -99,6 +104,7 @@ class KerasEngine:
         return [bins[branch, first:last] for branch, (first, last) in enumerate(wanted)]
 
     def head(self, bins: Floats, rows: Indices, columns: Indices, outputs: Sequence[int]) -> Floats:
+        """Run the head on the tower's bins, giving [map, output, pixel]."""
         count, n, _ = bins.shape
         x = ops.convert_to_tensor(bins[_few_sizes(np.arange(count))])
         for narrow, widen in self._dilated_1d:

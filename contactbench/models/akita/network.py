@@ -43,4 +43,5 @@ class Network:
 
     @property
     def geometry(self) -> Geometry:
+        """How the network's map lies in its window."""
         return self.architecture.geometry

@@ -89,7 +89,11 @@ class SharedTower:
                 self._add_patch(patches, genome, dna, done, out[done - first :])
 
         for (chrom, _), runs in chunks.items():
-            known = [run for *place, run in self._recent if place == [genome, chrom]]
+            known = [
+                run
+                for its_genome, its_chrom, run in self._recent
+                if its_genome is genome and its_chrom == chrom
+            ]
             if runs := [run for run in runs if not any(run.copy_from(old) for old in known)]:
                 walked = self._walk_chunk(genome, chrom, runs)
                 self._recent.extend((genome, chrom, run) for run in walked.values())
@@ -103,7 +107,7 @@ class SharedTower:
         offset = 0
         for piece in dna.pieces:
             length = piece.end - piece.start
-            start = max(first, -(-(offset + self._reach_bp) // self._bin_bp))
+            start = max(first, math.ceil((offset + self._reach_bp) / self._bin_bp))
             end = min(last, (offset + length - self._reach_bp) // self._bin_bp)
             if piece.literal is None and start < end:
                 stretches.append((start, end, piece.start + start * self._bin_bp - offset))
@@ -129,13 +133,11 @@ class SharedTower:
         patches[codes.tobytes()].append((first - start, out))
 
     def _walk_chunk(self, genome: Genome, chrom: str, runs: list[_Run]) -> dict[int, _Run]:
-        """For each phase, one run that covers those given."""
+        """Run the tower on one chunk, and return for each phase a run that covers those given."""
         step = _CHUNK_STEP_BINS
         start = min(run.first for run in runs) // step * step - self._chunk_margin_bins
-        end = (
-            -(-max(run.first + len(run.out) for run in runs) // step) * step
-            + self._chunk_margin_bins
-        )
+        last = max(run.first + len(run.out) for run in runs)
+        end = math.ceil(last / step) * step + self._chunk_margin_bins
         codes = genome.codes(chrom, start * self._bin_bp, end * self._bin_bp)
 
         layers, phases = _branch({run.phase for run in runs}, self._n_layers)

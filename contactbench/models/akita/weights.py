@@ -148,7 +148,7 @@ _TAPS_AT_EDGE = np.array([[1, 1, 1], [0, 1, 1], [1, 1, 0]], np.float32)
 
 
 def edges(n_bins: int) -> NDArray[np.int64]:
-    """edge() of each bin."""
+    """Which edge of the map each bin is on: 1 for the first, 2 for the last, 0 for the rest."""
     return np.array([1, *[0] * (n_bins - 2), 2])
 
 
@@ -158,13 +158,13 @@ def _symmetrised(layer: Layer) -> Floats:
 
 
 def line_layer(first_2d: Layer) -> Layer:
-    """The convolution that gives `line`, its three edges side by side."""
+    """The 1D convolution that gives the first 2D layer's `line` term, for all three edges."""
     kernel = np.einsum("abio,eb->aieo", _symmetrised(first_2d)[:, :, :-1], _TAPS_AT_EDGE) / 2
     return Layer(kernel.reshape(3, kernel.shape[1], -1), np.tile(first_2d.bias / 2, 3))
 
 
 def distance_terms(first_2d: Layer, n_bins: int) -> Floats:
-    """`distance`, as [edge(i), edge(j), j - i, channel]."""
+    """The first 2D layer's `distance` term, as [edge(i), edge(j), j - i, channel]."""
     taps = np.arange(3)
     seen = np.abs(np.arange(n_bins)[:, None, None] + taps - taps[:, None])
     kernel = _symmetrised(first_2d)[:, :, -1].astype(float)

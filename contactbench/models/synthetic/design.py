@@ -30,7 +30,7 @@ _MOST_REFERENCE_PIXELS = 10**8
 
 
 def require_range(option: str, values: Iterable[float], low: float, high: float) -> None:
-    """Stop unless every value of an option is from `low` to `high`, which may be infinite."""
+    """Raise InputError if a value of an option is outside `low` to `high` (which may be inf)."""
     for value in values:
         if not low <= value <= high:
             allowed = f"at least {low:g}" if high == np.inf else f"from {low:.3g} to {high:,g}"
@@ -38,7 +38,7 @@ def require_range(option: str, values: Iterable[float], low: float, high: float)
 
 
 def require_room(bins: int, n_references: int, n_decoys: int) -> None:
-    """Stop unless there are enough references and decoys to rank, and few enough to hold."""
+    """Raise InputError if the references or decoys are too few to rank, or too many to hold."""
     most_references = _MOST_REFERENCE_PIXELS // max(bins, *_OTHER_SIZES_BINS) ** 2
     require_range("references", [n_references], 2, most_references)
     require_range("decoys", [n_decoys], 2, MAX_PAIRS // n_references)

@@ -120,6 +120,7 @@ def add_noise(contacts: Matrix, share: float, random: Generator) -> Matrix:
 
 
 def _remove(upper: Matrix, n_reads: int, random: Generator) -> Matrix:
+    """Take `n_reads` reads at random from a packed map's counts."""
     if n_reads <= 0:
         return upper
     removable = upper.astype(np.int64)
@@ -138,7 +139,7 @@ def _uniform_sums(n_draws: NDArray[np.int64], random: Generator) -> Matrix:
 
 
 def balance(contacts: Matrix, tolerance: float = 1e-6) -> Matrix:
-    """Scale a positive symmetric matrix to unit row sums. That scaling is unique: Knight-Ruiz's."""
+    """Scale a positive symmetric matrix so that its rows sum to 1, as Knight-Ruiz does."""
     weights = 1 / np.sqrt(contacts.sum(axis=1))
     while abs((sums := weights * (contacts @ weights)) - 1).max() > tolerance:
         weights /= np.sqrt(sums)
@@ -154,6 +155,9 @@ def divide_by_diagonal_means(contacts: Matrix) -> Matrix:
 
 
 def shrink(contacts: Matrix, n_bins: int) -> Matrix:
-    """A measured map's reads in fewer bins. Balancing evens out the bins that took one more."""
+    """Sum a measured map's reads into `n_bins` bins.
+
+    Some take one more of the old bins than others, which balancing evens out later.
+    """
     firsts = np.arange(n_bins) * len(contacts) // n_bins
     return np.add.reduceat(np.add.reduceat(contacts, firsts, axis=0), firsts, axis=1)

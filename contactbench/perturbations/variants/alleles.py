@@ -7,16 +7,15 @@ from contactbench.perturbations.edits import Edit
 from contactbench.perturbations.genome import Genome, decode, encode, reverse_complement
 from contactbench.perturbations.rearrangements import find_inversion
 from contactbench.perturbations.variants.assemblies import ChromosomeNames
-from contactbench.perturbations.variants.files import Variant
+from contactbench.perturbations.variants.files import NO_ALLELE, Variant
 from contactbench.perturbations.variants.sv_types import sv_type
-from contactbench.text.cells import MISSING_CELLS
 
 WRONG_REF = "its REF disagrees with the genome"
 PAST_END = "it lies past the end of its chromosome"
 UNKNOWN_CHROMOSOME = "its chromosome is not in the genome"
 
 _KINDS = {"DEL": "deletion", "DUP": "duplication", "INV": "inversion", "INS": "insertion"}
-_NO_ALLELE = {cell.upper() for cell in (*MISSING_CELLS, "-")}
+_NO_ALLELE = {cell.upper() for cell in NO_ALLELE}
 _DNA = re.compile("[ACGTN]+")
 _BLOCK_BP = 4096
 _SHORTEST_INVERSION_BP = 20  # fewer changed bases can be a reverse complement by chance
@@ -27,7 +26,7 @@ class Unusable(Exception):
 
 
 class AlleleReader:
-    """Makes edits, and counts the variants that it could compare with the genome.
+    """Turns variants into edits, and counts those that it could compare with the genome.
 
     `n_located` are on a known chromosome, and `n_stated` of those have a REF that is not just N.
     """
@@ -57,7 +56,8 @@ class AlleleReader:
         end = variant.end if event and event != "INS" else None
         if max(variant.pos - 1 + len(ref), end or 0) > self._genome.lengths[chrom]:
             raise Unusable(PAST_END)
-        self.n_stated += bool(ref.strip("N"))
+        if ref.strip("N"):
+            self.n_stated += 1
         if alt == "N" and len(ref) > 1 and ref[0] != "N":
             return "deletion", self._deleted_ref(variant, chrom, ref)
         if not self._agrees(chrom, variant.pos - 1, ref) or (variant.pos < 1 and not event):
@@ -76,9 +76,11 @@ class AlleleReader:
         self._require_fit(max(edit.deleted_length, len(edit.inserted)))
         is_long = edit.deleted_length >= _SHORTEST_INVERSION_BP
         is_inversion = is_long and find_inversion(edit, self._genome, chrom)
-        return "inversion" if is_inversion else _kind(edit), edit
+        kind = "inversion" if is_inversion else _kind(edit)
+        return kind, edit
 
     def _agrees(self, chrom: str, start: int, ref: str) -> bool:
+        """Whether the genome has these bases at `start`. An N in `ref` matches any base."""
         if ref == "N":
             return True
         text = self._text(chrom, start, len(ref))
@@ -96,6 +98,7 @@ class AlleleReader:
         raise Unusable(WRONG_REF)
 
     def _structural(self, variant: Variant, chrom: str, event: str) -> Edit:
+        """The edit of a variant that is given by its type, `event`, and not by its bases."""
         start, end, inserted = variant.pos, variant.end, variant.sequence.upper()
         if inserted and not _DNA.fullmatch(inserted):
             raise Unusable("its inserted sequence is not DNA")
@@ -124,6 +127,7 @@ class AlleleReader:
             raise Unusable(f"it is too long for the window (over {self._longest_bp:,} bp)")
 
     def _text(self, chrom: str, start: int, length_bp: int) -> str:
+        """The genome's bases, from a cached block where they fit in one."""
         block, offset = divmod(start, _BLOCK_BP)
         if offset + length_bp > _BLOCK_BP:
             return self._genome.text(chrom, start, start + length_bp)
@@ -183,6 +187,7 @@ def _trimmed(start: int, ref: str, alt: str) -> Edit:
 
 
 def _shared_start(a: str, b: str) -> int:
+    """How many letters two texts have in common at their start."""
     shorter = min(len(a), len(b))
     return next((k for k in range(shorter) if a[k] != b[k]), shorter)
 
@@ -190,4 +195,6 @@ def _shared_start(a: str, b: str) -> int:
 def _kind(edit: Edit) -> str:
     if not edit.growth_bp:
         return "snv" if edit.deleted_length == 1 else "substitution"
-    return "deletion" if not edit.inserted else "indel" if edit.deleted_length else "insertion"
+    if not edit.inserted:
+        return "deletion"
+    return "indel" if edit.deleted_length else "insertion"

@@ -40,6 +40,7 @@ class ChromosomeNames:
         self._find = chromosome_finder(self._known)
 
     def find(self, name: str) -> str | None:
+        """The genome's own name for this chromosome, or None if it has no such chromosome."""
         found = self._find(name)
         if found is None and (published := from_accession(name)):
             found = self._find(published.name)

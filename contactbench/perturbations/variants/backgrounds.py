@@ -52,6 +52,7 @@ def draw_background(
 def _random_edit(
     kind: str, genome: Genome, chrom: str, position: int, length_bp: int, rng: np.random.Generator
 ) -> Edit:
+    """An edit of this kind and length at `position`, with random bases where it needs any."""
     old = genome.codes(chrom, position, position + length_bp)
     other_bases: Codes = (old + rng.integers(1, 4, length_bp, np.uint8)) % 4
     if kind == "deletion":

@@ -18,7 +18,7 @@ _AT_JUNCTION = ("SVINSSEQ", "INSSEQ")
 _INFO_KEYS = ("SVTYPE", "END", "SVLEN", "SEQ", *_AT_JUNCTION)
 _INFO_ENTRY = re.compile(rf"(?:^|;) ?({'|'.join(_INFO_KEYS)})=([^;]*)")
 _VCF_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO"]
-_NO_ALLELE = (*MISSING_CELLS, "-")
+NO_ALLELE = (*MISSING_CELLS, "-")
 _CONTIG = re.compile(r"##contig=<(?=(?:.*,)?ID=([^,>]+))(?=(?:.*,)?length=(\d+))")
 _BASES = frozenset("ACGTacgt")
 
@@ -44,20 +44,21 @@ class Variant(NamedTuple):
 
 
 def read_variants(path: Path) -> Iterator[Variant]:
-    """Every alternate allele of a file, whose first bytes or else its name tell its format."""
+    """Read every alternate allele of a file, whose format is told from its contents or name."""
     if not path.is_file():
         raise InputError(f"{path} is not a file; give a VCF, BCF, BED or table of variants.")
     with open_bytes(path) as file:
         is_bcf = file.read(4) == b"BCF\x02"
     suffixes = path.name.lower().split(".")[1:]
     formats = [suffix for suffix in suffixes if suffix not in ("gz", "bgz", "gzip", "txt")]
+    named_format = formats[-1] if formats else ""
     if is_bcf:
         variants = _from_vcf(_bcf_lines(path), path)
-    elif formats[-1:] == ["vcf"] or _has_vcf_header(path):
+    elif named_format == "vcf" or _has_vcf_header(path):
         require_few_rows(path, MAX_PAIRS)
         variants = _from_vcf(read_lines(path), path)
     else:
-        variants = _from_bed(path) if formats[-1:] == ["bed"] else _from_table(path)
+        variants = _from_bed(path) if named_format == "bed" else _from_table(path)
     count = 0
     for count, variant in enumerate(variants, 1):
         if count > MAX_PAIRS:
@@ -126,11 +127,14 @@ def _check_columns(line: str, path: Path, number: int) -> None:
 def _alleles(
     record: Variant, info: str, cells: Mapping[str, str], path: Path, line: int
 ) -> Iterable[Variant]:
-    """A record's variant for each allele in its `alt`. A table's own `cells` outrank its INFO."""
+    """Split a record into a variant for each allele in its `alt`.
+
+    The `cells` of a table's own columns, such as END, override the same keys in `info`.
+    """
     if record.alt in _BASES and record.ref in _BASES:
         return (record,)
     stated = dict(_INFO_ENTRY.findall(info))
-    stated |= {key: cell for key, cell in cells.items() if cell.lower() not in _NO_ALLELE}
+    stated |= {key: cell for key, cell in cells.items() if cell.lower() not in NO_ALLELE}
     alts = [alt.strip() for alt in record.alt.split(",")]
     if not stated:
         return [record if alt == record.alt else record._replace(alt=alt) for alt in alts]
@@ -143,10 +147,12 @@ def _alleles(
 def _with_info(
     variant: Variant, allele: int, n_alleles: int, info: Mapping[str, str], path: Path, line: int
 ) -> Variant:
+    """Add the type, end, length and sequence that INFO gives allele number `allele`."""
+
     def entry(key: str) -> str:
         values = info.get(key, "").split(",")
         value = values[allele] if allele < len(values) else values[0]
-        return "" if value.lower() in _NO_ALLELE else value
+        return "" if value.lower() in NO_ALLELE else value
 
     def number(key: str) -> int | None:
         # With one allele, 4,000 is not a list; it goes on whole, to be refused.
@@ -199,7 +205,7 @@ def _from_bed(path: Path) -> Iterator[Variant]:
                 f"{path} line {line}: end {fields[2]!r} is not after the start; BED regions are "
                 "0-based and half-open."
             )
-        if fields[3:4] == fields[:1] and len(fields) >= 6 and fields[5].isdecimal():
+        if len(fields) >= 6 and fields[3] == fields[0] and fields[5].isdecimal():
             raise InputError(
                 f"{path} line {line} has a second region, as BEDPE does; give one region a row."
             )

@@ -49,7 +49,8 @@ def variant_edits(
             reason = ""
         except Unusable as why:
             kind, edit, reason = "unusable", Edit(max(variant.pos - 1, 0), 0, ""), str(why)
-        rows.append((kind, chrom or variant.chrom, *edit, variant.name, *variant[2:5], reason))
+        as_written = (variant.name, variant.pos, variant.ref, variant.alt)
+        rows.append((kind, chrom or variant.chrom, *edit, *as_written, reason))
     names = ["kind", "chrom", *Edit._fields, "variant_id", "pos", "ref", "alt", "reason"]
     table = pd.DataFrame(rows, columns=names)
 
@@ -87,6 +88,7 @@ def _length_conflicts(
 
 
 def _require_agreement(table: pd.DataFrame, reasons: list[str], n_checked: int, noun: str) -> None:
+    """Raise InputError if over half of the `n_checked` variants have one of these reasons."""
     wrong = table[table["reason"].isin(reasons)]
     if 2 * len(wrong) > n_checked:
         example = wrong.iloc[0]
@@ -98,6 +100,7 @@ def _require_agreement(table: pd.DataFrame, reasons: list[str], n_checked: int, 
 
 
 def _place_windows(table: pd.DataFrame, genome: Genome, window_bp: int, crop_bp: int) -> None:
+    """Add `window_start` and `caveat` to the table, and a `reason` where no window will do."""
     # A duplication's copy goes in at its end, but what it changes is the stretch that it copies.
     copied_bp = table["inserted"].str.len().where(table["kind"] == "duplication", 0)
     first = (table["position"] - copied_bp).to_numpy()
@@ -129,14 +132,16 @@ def _place_windows(table: pd.DataFrame, genome: Genome, window_bp: int, crop_bp:
 
 
 def _unique_ids(table: pd.DataFrame) -> list[str]:
-    """A variant's own id where that tells it apart; else with its allele, then with a number."""
+    """A distinct id for each variant: its own, with its allele and then a number if needed."""
     columns = (table[name].tolist() for name in ("variant_id", "chrom", "pos", "ref", "alt"))
     uses = Counter(table["variant_id"].tolist())
     ids: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for name, chrom, pos, ref, alt in zip(*columns, strict=True):
-        if not name or uses[name] > 1:
-            name = f"{name or f'{chrom}:{pos}:{ref[:20]}'}:{alt[:20]}"
+        if not name:
+            name = f"{chrom}:{pos}:{ref[:20]}:{alt[:20]}"
+        elif uses[name] > 1:
+            name = f"{name}:{alt[:20]}"
         chosen = name
         while chosen in ids:
             repeats[name] += 1

@@ -43,17 +43,22 @@ def bed_types(
     headings = [re.sub(r"\W", "_", name.lower()) for name in header]
     column = _type_column(headings, [fields for _, fields in rows])
     if column is not None:
-        cells = ["".join(fields[column : column + 1]) for _, fields in rows]
+        cells = [_cell(fields, column) for _, fields in rows]
         return [sv_type(cell) or cell.strip("<>") for cell in cells]
     if heading := next(filter(_COPY_HEADINGS.fullmatch, headings), None):
         raise InputError(
             f"{path} has copy numbers in its column {heading!r}, and no types; add a column "
             "svtype that holds DEL or DUP."
         )
-    return [_type_in_name("".join(fields[3:4]), path, line) for line, fields in rows]
+    return [_type_in_name(_cell(fields, 3), path, line) for line, fields in rows]
+
+
+def _cell(fields: Sequence[str], column: int) -> str:
+    return fields[column] if column < len(fields) else ""
 
 
 def _type_column(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> int | None:
+    """The index of the BED's column of types, by its heading or contents; None if it has none."""
     for column, heading in enumerate(headings[3:], 3):
         if _TYPE_HEADINGS.fullmatch(heading):
             return column
@@ -70,6 +75,7 @@ def _type_column(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> int 
 
 
 def _type_in_name(name: str, path: Path, line: int) -> str:
+    """The type that a row's name states, or else DEL. A name that only hints is refused."""
     if not name:
         return "DEL"
     if stated := sv_type(name) or sv_type(name.rstrip("0123456789_-.: ")):

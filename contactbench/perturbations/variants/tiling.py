@@ -20,9 +20,10 @@ def tile_region(
     step_bp: int,
     seed: int,
 ) -> pd.DataFrame:
-    """An edit for each tile. `tile_start` and `tile_end` give its place in a track.
+    """Tile a region with edits, and return a table with a row for each tile.
 
-    Tiles may overlap and a track's intervals may not, so each keeps the step at its middle.
+    `tile_start` and `tile_end` give a tile's place in a track. A track's intervals may not overlap,
+    so tiles that do are each shown as the `step_bp` at their middle.
     """
     if edit not in ("deletion", "shuffle"):
         raise InputError(f"there is no edit {edit!r}; choose deletion or shuffle.")
@@ -53,6 +54,7 @@ def tile_region(
 
 
 def _parse(region: str, genome: Genome, geometry: Geometry) -> tuple[str, int, int]:
+    """The chromosome, start and end of a region's text, checked to fit on one map."""
     if not (parts := re.fullmatch(r"(.+):(\d+)-(\d+)", region.replace(",", "").strip())):
         raise InputError(f"the region is {region!r}; write it like chr20:3700000-3720000.")
     (chrom,), start, end = genome.choose([parts[1]]), int(parts[2]), int(parts[3])

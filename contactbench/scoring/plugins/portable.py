@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
-from contactbench import maps, scoring
+from contactbench import map_scale, maps, scoring
 from contactbench.digests import code_version, digest
 from contactbench.errors import InputError
 from contactbench.own_code.sources import (
@@ -59,7 +59,7 @@ class PortableScorer:
 
 def package_digest() -> str:
     """A digest of the scoring code, which every worker must share."""
-    return code_version(maps, scoring)
+    return code_version(map_scale, maps, scoring)
 
 
 @cache

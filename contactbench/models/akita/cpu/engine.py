@@ -21,7 +21,9 @@ class CpuEngine:
         self._head = Head(weights)
 
     def tower(self, codes: Codes, layers: Sequence[Branches], wanted: Indices) -> list[Floats]:
+        """Run the tower on DNA, giving a [bin, channel] array for each branch."""
         return self._tower(codes, layers, wanted)
 
     def head(self, bins: Floats, rows: Indices, columns: Indices, outputs: Sequence[int]) -> Floats:
+        """Run the head on the tower's bins, giving [map, output, pixel]."""
         return np.stack([self._head(one, rows, columns, outputs) for one in bins])
