@@ -47,6 +47,7 @@ def small_network(checksum=""):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["cpu", "keras"])
 def test_a_new_entry_gives_the_plain_networks_maps(tmp_path, monkeypatch, engine):
     if engine == "keras":
