@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -115,8 +115,8 @@ def _suite_sections(
     methods = [] if scores is None else scores.methods
     if unranked := [name for name in methods if name not in suite.about]:
         notes.append(
-            f"Not scored on the suite: {listed(unranked)}. For a scorer, run `contactbench "
-            "evaluate` again; a method that runs elsewhere needs its --export-pairs and --table."
+            f"Not scored on the suite: {listed(unranked)}. Give a scorer to `contactbench evaluate "
+            "--scorer`; a method that runs elsewhere needs --export-pairs and --table."
         )
     try:
         planted = planted_section(pairs, suite.materials())
@@ -177,4 +177,6 @@ def _earlier_distortions(
 ) -> list[Section]:
     colours = entry_colours(earlier.evaluation.about, scores)
     responses, distorted = earlier.responses(), earlier.distorter().distorted
-    return _distortion_sections(responses, distorted, earlier.geometry, scores, colours, hidden)
+    sections = _distortion_sections(responses, distorted, earlier.geometry, scores, colours, hidden)
+    note = "These scores are those of the earlier release."
+    return [replace(section, caption=f"{section.caption} {note}") for section in sections]

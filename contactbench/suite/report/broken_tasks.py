@@ -30,7 +30,9 @@ def passed_by_controls(verdict: Verdict, pairs: pd.DataFrame) -> pd.DataFrame:
     # An interval is cut off at -1 and 1, so its longer arm is the true one.
     arm = np.maximum(tasks["skill"] - tasks["low"], tasks["high"] - tasks["skill"])
     reach = arm * widening
-    reach = reach.mask(reach.isna() & (tasks["scorer"] != _RANDOM), 0)
+    # A few pairs can all fall the right way by luck, and then have an interval of no width.
+    luck = special.ndtri(1 - tail) * 2 / np.sqrt(3 * tasks["pairs"])  # from Mann and Whitney's sd
+    reach = np.where(tasks["scorer"] == _RANDOM, np.maximum(reach, luck), reach.fillna(0))
     return tasks[tasks["skill"].abs() > reach]
 
 

@@ -34,7 +34,7 @@ def _most_skilled(skills: pd.DataFrame) -> list[str]:
 def method_choice(verdict: Verdict) -> pd.DataFrame:
     """A row for each purpose, with the best of the scorers that are not told the change's place."""
     board = rows.entries(verdict)
-    board = board[(board["track"] == BLIND) & (board["role"] != "control")]
+    board = board[(board["track"] == BLIND) & (board["role"] != "control")].dropna(subset="overall")
     if board.empty:
         return pd.DataFrame(columns=_COLUMNS)
     overall = board.rename(columns=lambda name: name.replace("overall", "skill"))

@@ -29,7 +29,7 @@ _LEVELS = {
     "size": "times enlarged",
     "substructure": "share of the new boundary",
 }
-_LOWEST, _HIGHEST = 1e-3, 1e4  # fixed, so that no scorer's huge values can flatten the others
+_LOWEST, _HIGHEST = 1e-3, 1e3  # fixed, so that no scorer's huge values can flatten the others
 _FEW_VALUES = 20
 
 

@@ -42,6 +42,8 @@ def _draw_overall(page: Page, left: float, board: pd.DataFrame, middles: pd.Seri
     page.dots(along(board["overall"]), middles, inks, 16)
     for entry, y in zip(board.to_dict("records"), middles, strict=True):
         text = with_interval(entry, "overall", "z.2f")
+        if np.isnan(entry["overall"]):
+            text = "no task for it"
         page.text(left + _AXIS + _NUMBERS - 0.1, y, text, size=7, ha="right")
 
 
@@ -75,6 +77,7 @@ def _leaders(board: pd.DataFrame, verdict: Verdict) -> list[str]:
     sentences = []
     for track, who in ((BLIND, "scorers shown"), (TOLD, "scorers told where the change is")):
         own = board[(board["track"] == track) & (board["role"] != "control")]
+        own = own.dropna(subset="overall")
         if len(own):
             first = own[own["rank"] == own["rank"].min()]
             sentences.append(

@@ -77,7 +77,8 @@ def draw_names(page: Page, board: pd.DataFrame, middles: pd.Series) -> None:
         middles[::2], 0.1, page.width - 0.1, "#eef0f3", linewidth=72 * ROW_INCHES, zorder=-1
     )
     for entry, y in zip(board.itertuples(), middles, strict=True):
-        page.text(0.38, y, str(entry.rank), ha="right", color=style.GREY)
+        if not np.isnan(entry.overall):
+            page.text(0.38, y, str(entry.rank), ha="right", color=style.GREY)
         page.text(0.48, y, shorten(entry.scorer, _NAME_LENGTH), **name_style(entry.role))
     for first in board[board["track"] != BLIND].drop_duplicates("track").itertuples():
         y = middles[first.scorer] - ROW_INCHES
@@ -88,7 +89,7 @@ def draw_skills(
     page: Page, left: float, column_inches: float, middles: pd.Series, skills: pd.DataFrame
 ) -> None:
     """A shaded cell with its value for each of `skills`, which has a row for each entry."""
-    values = skills.loc[middles.index].to_numpy(float)
+    values = skills.reindex(middles.index).to_numpy(float)
     rows, columns = np.nonzero(~np.isnan(values))
     found = values[rows, columns]
     xs, ys = left + column_inches * (columns + 0.5), middles.to_numpy()[rows]

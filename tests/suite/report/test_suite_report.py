@@ -59,12 +59,15 @@ def test_hiding_entries_changes_no_number_of_the_others(verdict):
     assert "mine_3" not in {*fewer.tasks["scorer"], *fewer.comparisons["scorer"]}
 
 
-def test_a_control_that_passes_a_task_is_a_main_finding(tiny):
+@pytest.mark.parametrize(
+    ("control", "task"), [("control: total reads", "loop"), ("control: random", "shifted")]
+)
+def test_a_control_that_passes_a_task_is_a_main_finding(tiny, control, task):
     pairs = tiny.pairs
-    leak = (pairs["answer"] * (pairs["task"] == "loop")).to_numpy()
-    scores = made_up(pairs, {"mse": 1}).assign(**{"control: total reads": leak})
+    leak = (pairs["answer"] * (pairs["task"] == task)).to_numpy()
+    scores = made_up(pairs, {"mse": 1}).assign(**{control: leak})
     first = leaderboard_section(judge(pairs, scores, ["mse"]), pairs, []).findings[0]
-    assert first.startswith("Do not trust planted (loop; skill 1.00): control: total reads")
+    assert first.startswith("Do not trust") and f"({task}; skill 1.00): {control}" in first
 
 
 def test_the_random_control_seldom_raises_a_false_alarm(tiny):
@@ -73,7 +76,7 @@ def test_the_random_control_seldom_raises_a_false_alarm(tiny):
         found = judge(pairs, made_up(pairs, {"control: random": 0}, seed), [])
         alarms += not passed_by_controls(found, pairs).empty
         outside += ((found.tasks["low"] > 0) | (found.tasks["high"] < 0)).any()
-    assert alarms <= 2 < outside
+    assert alarms <= 1 < outside
 
 
 def test_figures_name_every_entry(tiny, verdict):
@@ -83,6 +86,17 @@ def test_figures_name_every_entry(tiny, verdict):
         names = {text.rpartition(". ")[2] for text in texts}
         assert set(verdict.leaderboard["scorer"]) <= names
         assert texts & {rows.TRACK_HEADINGS["told"], "told, 1. told"}
+
+
+def test_a_scorer_with_no_task_on_its_track_is_said_to_have_none(tiny):
+    pairs = tiny.pairs[tiny.pairs["source"] == "predicted"]
+    scores = made_up(pairs, {"mse": 1, "whole": 1})
+    found = judge(pairs, scores, ["mse"], of_chromosomes=["whole"])
+    board, tasks = (
+        {text.get_text() for text in section.figures[0].draw().figure.findobj(Text)}
+        for section in (leaderboard_section(found, pairs, []), task_section(found))
+    )
+    assert {"no task for it", rows.TRACK_HEADINGS["chromosome"]} <= board and "whole" in tasks
 
 
 def test_the_planted_changes_are_drawn_without_any_map(tiny):
