@@ -17,7 +17,7 @@ from contactbench.suite.table import Row
 
 Choice = TypeVar("Choice")
 
-_FEWEST_CASES = 6
+FEWEST_CASES = 6
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Inputs:
 
     def count(self, usual: int) -> int:
         """How many cases to draw, where a suite of the default size has `usual`."""
-        return max(round(usual * self.size), _FEWEST_CASES)
+        return max(round(usual * self.size), FEWEST_CASES)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return seeded(self.seed, purpose)

@@ -13,7 +13,7 @@ import numpy as np
 
 from contactbench.maps import Map
 from contactbench.models.hic.contacts import BinRange
-from contactbench.suite.family import Inputs, in_turn, new_draw
+from contactbench.suite.family import FEWEST_CASES, Inputs, in_turn, new_draw
 from contactbench.suite.libraries import Library
 from contactbench.suite.measured import Binned, MeasuredBlock, MeasuredSet
 from contactbench.suite.pair import Contacts, Materials, Side, from_reads
@@ -57,7 +57,8 @@ def plantable_sets(inputs: Inputs) -> list[MeasuredSet]:
 def spots(inputs: Inputs, task: str, usual_count: int, rng: np.random.Generator) -> Iterator[Spot]:
     """Random windows of random libraries: half of them predicted, if any are measured."""
     count, sets = inputs.count(usual_count), plantable_sets(inputs)
-    n_predicted = count // 2 if sets else count
+    # Even the smallest suite needs two cases in each split, to compare with each other.
+    n_predicted = max(count // 2, FEWEST_CASES) if sets else count
     n_bins = min(WINDOW_BINS, inputs.geometry.n_bins)
     place_in = {split: places(rng) for split in SPLITS}
     for number, block in zip(range(n_predicted), cycle(inputs.blocks)):

@@ -108,8 +108,9 @@ def _parameters(text: str) -> dict[str, Any]:
             for each in call.keywords
         }
     except (SyntaxError, ValueError):
+        sweep = " Only `contactbench evaluate` sweeps values, as in [w=1|2]." if "|" in text else ""
         raise InputError(
-            f"cannot read the parameters [{text}]; write them as [name=value,other=value]."
+            f"cannot read the parameters [{text}]; write them as [name=value,other=value].{sweep}"
         ) from None
 
 

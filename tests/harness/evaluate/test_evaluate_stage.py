@@ -117,6 +117,7 @@ def test_a_folder_without_a_screen_gets_a_leaderboard(generated, capsys):
     assert "predicted maps and own" in printed.out
     assert max(map(len, printed.out.splitlines())) <= 100
     pd.testing.assert_frame_equal(returned, board(generated), check_dtype=False)
+    assert returned.loc["mse", "sites":"experiments"].notna().all()
     assert returned.at["mse", "overall_low"] > 0 and returned.at["mse", "experiments"] > 0.5
     assert (returned.loc[list(AT_CHANCE)[1:], "sites":"experiments"] == 0).all(axis=None)
     steps, scores = stored(generated).distortions
