@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from contactbench.errors import InputError
+from contactbench.harness.evaluate.parsed_text import open_library
 from contactbench.harness.running import downloads
 from contactbench.harness.storage.files import checksum, digest
-from contactbench.models.hic.reader import open_contacts, split_source
+from contactbench.models.hic.reader import split_source
 from contactbench.suite.libraries import SAMPLE_COLUMNS, Library, as_libraries
 from contactbench.text.tables import read_table
 
@@ -98,6 +99,6 @@ def open_libraries(samples: Sequence[ListedSample]) -> list[Library]:
         rows = list(group)
         cells = [(row.file, *row.cells) for row in rows]
         table = pd.DataFrame(cells, [row.line for row in rows], ["file", *_DESCRIBING])
-        files = [open_contacts(row.file, row.bins or None) for row in rows]
+        files = [open_library(row.file, row.bins, row.sha256) for row in rows]
         libraries += as_libraries(table, files, source)
     return libraries

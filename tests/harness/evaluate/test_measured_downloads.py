@@ -11,6 +11,7 @@ import pytest
 from contactbench.harness.evaluate.samples import find_samples, open_libraries
 from contactbench.harness.running import downloads
 from contactbench.models.hic.contacts import BinRange
+from contactbench.models.hic.reader import open_contacts
 from contactbench.suite.measured import measured_sets
 
 
@@ -23,7 +24,12 @@ def test_downloads_give_the_libraries_and_the_site_that_the_coolers_do(data):
             samples = find_samples(["runx1", "rad21"], f"http://127.0.0.1:{server.server_port}")
         finally:
             server.shutdown()
-    fetched = open_libraries(samples)
+    open_libraries(samples)
+    fetched = open_libraries(samples)  # now from the cache
+    for library, sample in zip(fetched, samples, strict=True):
+        text = open_contacts(sample.file, sample.bins or None)
+        (chrom,) = text.lengths
+        np.testing.assert_array_equal(library.weights(chrom), text.weights(chrom))
     coolers = open_libraries(find_samples([str(data / "measured/samples.tsv")], None))
     coolers = [each for each in coolers if each.set in downloads.MEASURED_SETS]
     sites = [
