@@ -6,6 +6,7 @@ from typing import Annotated
 
 import pandas as pd
 
+from contactbench.digests import checksum
 from contactbench.errors import InputError
 from contactbench.harness.predict.predictor import find_geometry
 from contactbench.harness.running.console import say
@@ -13,7 +14,7 @@ from contactbench.harness.running.genomes import blacklist_file, find_design, fi
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.setting_groups import PresetOptions, Settings
 from contactbench.harness.running.settings import for_record, resolve
-from contactbench.harness.storage.files import checksum, write_table
+from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.perturbations.edits import read_edits
 from contactbench.perturbations.screen import draw_screen

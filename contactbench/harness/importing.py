@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from contactbench.digests import checksum
 from contactbench.errors import InputError
 from contactbench.harness.running.batching import split_by_cost
 from contactbench.harness.running.console import progress, say
@@ -20,7 +21,6 @@ from contactbench.harness.running.options import Location, Option, Options, comm
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score.command import check_scorers
 from contactbench.harness.storage.batches import Batch, fill_store
-from contactbench.harness.storage.files import checksum
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.store import StoreLayout
 from contactbench.maps import MAX_BINS, Packed, pack

@@ -14,6 +14,7 @@ from contactbench.analysis.figures.pair import ShownPair, pair_plot, shown_pair
 from contactbench.analysis.figures.palette import method_colours
 from contactbench.analysis.figures.rendering import footer_line
 from contactbench.analysis.scores import STRATUM, ScoreTable, split_columns
+from contactbench.digests import digest
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
 from contactbench.harness.analyze.records import checked_manifest, is_evaluation
@@ -24,7 +25,6 @@ from contactbench.harness.evaluate.task_pair import suite_at, task_pair
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, Options, command
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import digest
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.plots import plot_files, save_plot
 from contactbench.harness.storage.store import open_pairs

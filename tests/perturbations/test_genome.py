@@ -30,7 +30,7 @@ FASTA = ">chr1 first\nNNACGT\nTTRA\n>chr2\nGGC\n"
         FASTA.replace("\n", "\r\n").encode(),
         FASTA.replace("ACGT\n", "acgt \n\n").encode(),
         b"\xef\xbb\xbf" + FASTA.rstrip().encode(),
-        gzip.compress(FASTA.encode()),
+        gzip.compress(FASTA.encode(), mtime=0),
         "bgzip",
     ],
 )
@@ -53,7 +53,12 @@ def test_every_form_of_fasta_gives_the_same_genome(tmp_path, saved):
     [
         (b"chr1\t1\t2\n", "no FASTA sequence"),
         (b">a\nAC\n>a\nGT\n", "two sequences called 'a'"),
-        (gzip.compress(b">a\n" + decode(np.arange(10**6, dtype="u1") % 4).encode())[:-400], "cut"),
+        (
+            gzip.compress(b">a\n" + decode(np.arange(10**6, dtype="u1") % 4).encode(), mtime=0)[
+                :-400
+            ],
+            "cut",
+        ),
     ],
     ids=["bed", "twice", "cut"],
 )

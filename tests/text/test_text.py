@@ -54,7 +54,7 @@ def test_edits_read_the_same_however_they_were_saved(tmp_path, saved):
         (EDITS.replace("position", "pos").encode(), "no column position"),
         (EDITS.replace("ACGT", "ACGT\textra").encode(), "line 3 has 8 cells"),
         (b"PK\x03\x04\x14\x00", r"Excel workbook \(.xlsx\)"),
-        (gzip.compress(EDITS.encode())[:-9], "cannot read"),
+        (gzip.compress(EDITS.encode(), mtime=0)[:-9], "cannot read"),
         (EDITS.replace("mine", '"').encode(), "line 2 has a stray quotation mark"),
         (EDITS.replace("mine", '"').replace("\t", ",").encode(), "line 2 has a stray quot"),
         (EDITS.replace("NA\tmine", '"\t"').encode(), "line 3 has a stray quotation mark"),

@@ -84,7 +84,7 @@ def _fonts_without_shaping_tables() -> Iterator[None]:
     The PDF already places every glyph, and cutting these tables down to its glyphs takes a quarter
     of a figure's time. matplotlib has no setting for that, so fontTools' default is changed.
     """
-    from fontTools.subset import Options  # type: ignore[import-untyped]
+    from fontTools.subset import Options
 
     usual = Options().drop_tables
     Options._drop_tables_default = [*usual, *_SHAPING_TABLES]

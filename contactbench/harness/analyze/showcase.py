@@ -21,10 +21,11 @@ from contactbench.analysis.columns import MOST_METHODS
 from contactbench.analysis.scores import PairKey
 from contactbench.analysis.selection import DetailLevel, Selection, select
 from contactbench.analysis.views import Detail, View
+from contactbench.digests import code_version
 from contactbench.errors import InputError
 from contactbench.harness.analyze.input import run_scores
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import atomic_hdf5, code_version, require_readable_version
+from contactbench.harness.storage.files import atomic_hdf5, require_readable_version
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import ROW_KEY, open_pairs

@@ -13,19 +13,13 @@ import contactbench
 from contactbench.analysis.chess import claims
 from contactbench.analysis.chess.figure_2 import draw_figure_2
 from contactbench.analysis.report.sections import Plot
+from contactbench.digests import checksum, code_version, digest
 from contactbench.harness.chess.options import BinFile, OutFolder, RelativeWidth
 from contactbench.harness.chess.outputs import discard_others, reserve
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.options import Location, Option, command
 from contactbench.harness.running.shared_options import LocalWorkerOptions, Scorers, Seed
-from contactbench.harness.storage.files import (
-    checksum,
-    code_version,
-    digest,
-    file_stems,
-    read_written_table,
-    write_table,
-)
+from contactbench.harness.storage.files import file_stems, read_written_table, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.plots import plot_files, save_plot
 from contactbench.models.hic.reader import open_contacts, split_source

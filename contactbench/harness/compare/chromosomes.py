@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from contactbench.digests import checksum
 from contactbench.errors import InputError
 from contactbench.harness.storage.counts import StoredCounts, open_counts
-from contactbench.harness.storage.files import checksum
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.store import NO_MAP, open_pairs
 from contactbench.maps import Chromosome

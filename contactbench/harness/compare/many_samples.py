@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from contactbench.digests import digest
 from contactbench.errors import InputError
 from contactbench.harness.compare.chromosomes import record_samples
 from contactbench.harness.compare.maps import store_files, write_measured
@@ -20,7 +21,7 @@ from contactbench.harness.running.console import say
 from contactbench.harness.running.unscored import report_unscored
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import digest, write_table
+from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.models.hic.contacts import ContactFile
 from contactbench.models.hic.reader import split_source

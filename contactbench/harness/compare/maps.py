@@ -21,7 +21,7 @@ from contactbench.harness.storage.counts import (
     pack_tile,
     write_counts,
 )
-from contactbench.harness.storage.store import NO_MAP, Pairs, StoreLayout
+from contactbench.harness.storage.store import NO_MAP, Pairs, StoreLayout, unfinished_store
 from contactbench.maps import Map, Packed, pack
 from contactbench.models.hic.contacts import BinRange, ContactFile, Positions, Vector
 from contactbench.models.hic.samples import Sample, release_bands
@@ -38,7 +38,7 @@ _TileJob = tuple[Sample, SampleWindow, Positions]
 
 def store_files(store: Path) -> list[Path]:
     """The files that are written for a store: finished, unfinished, and its counts."""
-    return [store, _unfinished(store), counts_file(store)]
+    return [store, unfinished_store(store), counts_file(store)]
 
 
 def write_measured(
@@ -133,13 +133,9 @@ def _pack_tiles(jobs: Sequence[_TileJob]) -> list[tuple[SampleWindow, Tile]]:
     return tiles
 
 
-def _unfinished(store: Path) -> Path:
-    return store.with_name(f"{store.name}.partial")
-
-
 def _worded_as_stored(table: pd.DataFrame, store: Path) -> pd.DataFrame:
     """The table with a store's own reasons, so that one begun by another version can resume."""
-    for path in filter(Path.exists, (store, _unfinished(store))):
+    for path in filter(Path.exists, (store, unfinished_store(store))):
         with Pairs(path, finished=False) as pairs:
             reasons = pairs.table["reason"].tolist()
         if list(map(bool, reasons)) == list(map(bool, table["reason"])):

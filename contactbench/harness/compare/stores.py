@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from contactbench.digests import checksum, digest
 from contactbench.errors import InputError
 from contactbench.harness.compare.chromosomes import record_samples
 from contactbench.harness.compare.derived import replicate_store, reserve_replicate_store
@@ -14,7 +15,7 @@ from contactbench.harness.running.console import say
 from contactbench.harness.running.unscored import report_unscored
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import checksum, digest, write_table
+from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.map_scale import require_log_ratios
 from contactbench.maps import Map, as_map

@@ -11,12 +11,13 @@ import pandas as pd
 
 from contactbench import scoring
 from contactbench.analysis import browser
+from contactbench.digests import code_version, digest
 from contactbench.harness.running.console import progress
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.score.sources import split_rows, stored
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.bedgraphs import bedgraph_files, write_bedgraphs
-from contactbench.harness.storage.files import atomic, code_version, digest
+from contactbench.harness.storage.files import atomic
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from contactbench.digests import checksum, digest
 from contactbench.harness.evaluate.samples import ListedSample, open_libraries
 from contactbench.harness.evaluate.sources import NO_EDIT, WINDOW_COLUMNS
 from contactbench.harness.evaluate.suite_folder import FORMAT_VERSION, Request, SuiteFolder
@@ -16,7 +17,7 @@ from contactbench.harness.running.console import say
 from contactbench.harness.running.genomes import blacklist_file, find_design
 from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import atomic, checksum, digest, write_json, write_table
+from contactbench.harness.storage.files import atomic, write_json, write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.store import StoreLayout
 from contactbench.models.template import CLEAR_CONTRAST, Template, make_template

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from contactbench.digests import checksum, digest
 from contactbench.errors import InputError
 from contactbench.harness.evaluate.parsed_text import open_library
 from contactbench.harness.running import downloads
-from contactbench.harness.storage.files import checksum, digest
 from contactbench.models.hic.reader import split_source
 from contactbench.suite.libraries import SAMPLE_COLUMNS, Library, as_libraries
 from contactbench.text.tables import read_table

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from contactbench import suite
+from contactbench.digests import checksum, code_version, digest
 from contactbench.errors import InputError
 from contactbench.harness.evaluate.samples import (
     ListedSample,
@@ -24,7 +25,6 @@ from contactbench.harness.evaluate.samples import (
 )
 from contactbench.harness.evaluate.suite_folder import SuiteFolder
 from contactbench.harness.score.sources import PairSource, split_rows
-from contactbench.harness.storage.files import checksum, code_version, digest
 from contactbench.harness.storage.store import open_pairs
 from contactbench.maps import Geometry, Map, Packed
 from contactbench.models import hic

@@ -9,9 +9,9 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
+from contactbench.digests import digest
 from contactbench.errors import InputError
 from contactbench.harness.storage.files import (
-    digest,
     read_record,
     read_written_table,
     require_readable_version,

@@ -29,6 +29,7 @@ from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import write_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.score_columns import read_manifest
+from contactbench.harness.storage.store import unfinished_store
 from contactbench.models.planning import ADDED_COLUMNS
 from contactbench.perturbations.edits import EDIT_COLUMNS, as_edits, check_edits, read_edits
 
@@ -110,7 +111,7 @@ def predict_into(
     layout = continuing(folder.maps, layout, windows, predictor)
     if is_new and folder.perturbations.exists():
         _require_same_edits(folder.perturbations, edits)
-    new_files = [folder.maps, folder.maps.with_name(f"{folder.maps.name}.partial")]
+    new_files = [folder.maps, unfinished_store(folder.maps)]
     if not folder.perturbations.exists():
         new_files.append(folder.perturbations)
     ownership.reserve(folder, new_files)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from contactbench.harness.predict.predictor import Predictor
 from contactbench.harness.storage.batches import Batch, Watcher, fill_store
-from contactbench.harness.storage.store import NO_MAP, Pairs, StoreLayout
+from contactbench.harness.storage.store import NO_MAP, Pairs, StoreLayout, unfinished_store
 from contactbench.maps import Packed
 from contactbench.models.frame_rules import require_same_maps
 from contactbench.models.planning import NO_WINDOW, plan_batches, plan_pairs
@@ -59,7 +59,7 @@ def continuing(
     A store begun on another engine, or under an earlier frame rule that changes none of its maps,
     may be resumed: the layout then takes its provenance. Otherwise the layout is unchanged.
     """
-    begun = [file for file in (path, path.with_name(f"{path.name}.partial")) if file.exists()]
+    begun = [file for file in (path, unfinished_store(path)) if file.exists()]
     if not begun:
         return layout
     with Pairs(begun[0], finished=False) as pairs:

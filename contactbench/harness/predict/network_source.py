@@ -11,12 +11,13 @@ from pathlib import Path
 
 from contactbench import models
 from contactbench.cache import cache_folder
+from contactbench.digests import checksum, code_version, digest
 from contactbench.errors import InputError
 from contactbench.harness.running import downloads
 from contactbench.harness.running.console import say
 from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.storage.files import checksum, code_version, digest, read_json, write_json
+from contactbench.harness.storage.files import read_json, write_json
 from contactbench.models.akita.model import Akita, load_network
 from contactbench.models.akita.network import Network
 from contactbench.models.akita.weights import read_tensors, tensors_sha256

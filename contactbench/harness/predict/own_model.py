@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from contactbench.digests import checksum, digest
 from contactbench.errors import InputError
 from contactbench.harness.running.console import say
 from contactbench.harness.running.workers import Workers
-from contactbench.harness.storage.files import checksum, digest
 from contactbench.models import catalogue
 from contactbench.models.black_box import BlackBox
 from contactbench.models.probe import probe, same_but_for_rounding, summarise

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from contactbench.cache import cache_folder
+from contactbench.digests import digest
 from contactbench.errors import InputError
-from contactbench.harness.storage.files import digest
 from contactbench.scoring.plugins.specs import Spec
 
 

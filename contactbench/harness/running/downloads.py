@@ -34,7 +34,7 @@ _RAD21 = (
 )
 _RUNX1_BINS_SHA256 = "782ab29dfa0314da5a71675b13c1823fc9015125eb218861e72655c7bc886963"
 
-MEASURED_SETS = {
+MEASURED_SETS: dict[str, list[tuple[str, str, str, str]]] = {
     "runx1": [
         (
             "Un_WT_C8-1_XP0_ID28",

@@ -11,19 +11,12 @@ import pandas as pd
 
 from contactbench import perturbations
 from contactbench.cache import cache_folder
+from contactbench.digests import checksum, code_version, digest
 from contactbench.errors import InputError
 from contactbench.harness.running import downloads
 from contactbench.harness.running.console import progress, say
 from contactbench.harness.running.setting_groups import Settings
-from contactbench.harness.storage.files import (
-    atomic,
-    checksum,
-    code_version,
-    digest,
-    read_written_table,
-    sweep,
-    write_table,
-)
+from contactbench.harness.storage.files import atomic, read_written_table, sweep, write_table
 from contactbench.harness.storage.locks import exclusive
 from contactbench.perturbations.eligibility import Eligibility
 from contactbench.perturbations.genome import UnpackedGenome, read_fasta, unpack

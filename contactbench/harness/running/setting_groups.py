@@ -177,7 +177,7 @@ class Settings(
     """Everything that a preset, a config file or the options can say about a run."""
 
 
-def without_flags(*groups: type[Options]) -> Callable[[Command], Command]:
+def without_flags(*groups: Any) -> Callable[[Command], Command]:
     """Keep these groups of a `@command`'s options off the command line.
 
     It is for settings that a command mostly records for later stages. Python still takes them.

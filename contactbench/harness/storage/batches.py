@@ -20,7 +20,12 @@ from contactbench.errors import InputError
 from contactbench.harness.running.console import progress
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage.files import atomic, require_space
-from contactbench.harness.storage.store import StoreLayout, create_empty, open_pairs
+from contactbench.harness.storage.store import (
+    StoreLayout,
+    create_empty,
+    open_pairs,
+    unfinished_store,
+)
 from contactbench.hdf5 import open_hdf5
 from contactbench.maps import Packed
 
@@ -48,7 +53,7 @@ def fill_store(
     The caller holds the folder's lock.
     """
     path = path.absolute()
-    unfinished = path.with_name(f"{path.name}.partial")
+    unfinished = unfinished_store(path)
     inbox = path.with_name(f"{path.name}.batches")
     if path.exists():
         open_pairs(path).close()

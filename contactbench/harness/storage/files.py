@@ -13,9 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from contactbench.digests import checksum as checksum
-from contactbench.digests import code_version as code_version
-from contactbench.digests import digest as digest
+from contactbench.digests import digest
 from contactbench.errors import InputError
 from contactbench.text.tables import FORMULA, unguard
 

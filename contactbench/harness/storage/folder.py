@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from contactbench import __version__
+from contactbench.digests import digest
 from contactbench.errors import InputError
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.files import (
-    digest,
     read_record,
     require_readable_version,
     sweep,

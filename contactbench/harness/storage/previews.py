@@ -17,9 +17,10 @@ import PIL.Image
 
 import contactbench
 from contactbench.analysis.report.sections import Plot
+from contactbench.digests import code_version
 from contactbench.errors import InputError
 from contactbench.harness.storage import ownership
-from contactbench.harness.storage.files import atomic, code_version
+from contactbench.harness.storage.files import atomic
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.harness.storage.plots import Preview, plot_files
 

@@ -101,6 +101,11 @@ class StoreLayout:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+def unfinished_store(path: Path) -> Path:
+    """What the store at `path` is called while its maps are still being written."""
+    return path.with_name(f"{path.name}.partial")
+
+
 def create_empty(path: Path, layout: StoreLayout) -> None:
     """Write the table and reserve the maps' place, which takes no disk until it is filled.
 
@@ -141,7 +146,7 @@ class Pairs:
     def __init__(self, path: Path, *, finished: bool = True) -> None:
         self.path, self.finished = path, finished
         if not path.is_file():
-            if path.with_name(f"{path.name}.partial").exists():
+            if unfinished_store(path).exists():
                 raise InputError(f"{path} is unfinished; repeat the command that began it.")
             raise InputError(f"{path} does not exist; predict, compare or import maps first.")
         try:

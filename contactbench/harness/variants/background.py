@@ -10,6 +10,7 @@ import pandas as pd
 
 from contactbench import models, perturbations
 from contactbench.cache import cache_folder
+from contactbench.digests import checksum, code_version, digest
 from contactbench.harness.predict import edit_maps
 from contactbench.harness.predict.edit_maps import continuing, lay_out, predict_edits
 from contactbench.harness.predict.own_model import OwnModel
@@ -19,9 +20,8 @@ from contactbench.harness.running.setting_groups import Settings
 from contactbench.harness.running.workers import Workers
 from contactbench.harness.storage import ownership
 from contactbench.harness.storage.batches import fill_store
-from contactbench.harness.storage.files import checksum, code_version, digest
 from contactbench.harness.storage.locks import exclusive
-from contactbench.harness.storage.store import ROW_KEY, Pairs, open_pairs
+from contactbench.harness.storage.store import ROW_KEY, Pairs, open_pairs, unfinished_store
 from contactbench.maps import Packed
 from contactbench.perturbations.variants.backgrounds import background_classes, draw_background
 
@@ -72,7 +72,7 @@ class Background:
         layout = continuing(path, layout, windows, self._predictor)
         if path.exists():
             return
-        ownership.reserve(path.parent, [path, path.with_name(f"{path.name}.partial")])
+        ownership.reserve(path.parent, [path, unfinished_store(path)])
         self._cache.mkdir(parents=True, exist_ok=True)
         with exclusive(self._cache / ".lock"):
             if len(edits := self.uncached()):
