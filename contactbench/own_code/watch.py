@@ -22,6 +22,7 @@ Dependencies = dict[str, str]
 """The state of each thing that was used, under `file:PATH`, `folder:PATH` or `module:PATH`."""
 
 _WRITES = os.O_WRONLY | os.O_RDWR
+_OUR_FOLDER = Path(__file__).absolute().parents[1]
 _NEVER_DATA = ("/proc/", "/sys/", "/dev/")
 _COMPILED_CODE = (".pyc", ".nbi", ".nbc")
 _plug_in_modules: set[str] = set()  # the user's own, which earlier watches saw imported
@@ -104,6 +105,8 @@ class Watch:
         name, absolute = f"{kind}:{path}", Path(path).absolute()
         if name in self._read or path.startswith(_NEVER_DATA) or path.endswith(_COMPILED_CODE):
             return
+        if absolute.is_relative_to(_OUR_FOLDER):  # our own code has its own digest
+            return
         if self._scratch_folders.isdisjoint(map(str, (absolute, *absolute.parents))):
             self._read[name] = _state(name)
 
@@ -121,7 +124,7 @@ def _state(name: str) -> str:
         if kind == "file":
             return checksum(Path(path))
         if kind == "folder":
-            return digest(sorted(entry.name for entry in Path(path).iterdir()))
+            return digest(sorted({entry.name for entry in Path(path).iterdir()} - {"__pycache__"}))
         status = Path(path).stat()
     except (OSError, InputError, ValueError):
         return "absent"

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from contactbench.maps import Chromosome
 from contactbench.models.hic.reads import IGNORED_DIAGONALS
-from contactbench.scoring.wholes import ChromosomePair
+from contactbench.scoring.wholes import ChromosomePair, GenomeTracks
 from contactbench.seeds import seeded
 from contactbench.suite.pair import Materials
 from contactbench.suite.table import Row, rows_of
@@ -58,7 +58,18 @@ def make_chromosomes(comparison: WholeComparison, materials: Materials) -> Chrom
     windows_bp = [
         (each.map_start, each.map_start + each.n_bins * each.bin_bp) for each in comparison.own
     ]
-    return ChromosomePair(row.chrom, reference, perturbed, windows_bp)
+    tracks = coverage_as_genome_tracks(reference)
+    return ChromosomePair(row.chrom, reference, perturbed, windows_bp, genome_tracks=tracks)
+
+
+def coverage_as_genome_tracks(library: Chromosome) -> GenomeTracks:
+    """Stand-ins for GC and transcription starts: each bin's reads, and its number of partners.
+
+    The libraries come with no genome. dcHiC uses the tracks only to pick one of two components and
+    to turn both samples' the same way, and any track that follows the compartments does that.
+    """
+    full = library.counts + sparse.triu(library.counts, 1).T
+    return GenomeTracks(full.sum(axis=1), (full > 0).sum(axis=1).astype(np.float64))
 
 
 def _thinned_alike(level: Sequence[Row], materials: Materials) -> dict[str, Chromosome]:

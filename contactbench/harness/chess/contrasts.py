@@ -20,7 +20,7 @@ from contactbench.harness.chess.options import (
     Pairs,
     ScanOptions,
 )
-from contactbench.harness.chess.outputs import output_path, reserve
+from contactbench.harness.chess.outputs import CONTROL, output_path, reserve
 from contactbench.harness.chess.scanning import run_scan, state_depths
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Option, command
@@ -59,7 +59,7 @@ def chess_control(options: ControlOptions) -> pd.DataFrame:
     reference, query = options.sources(options.reference, options.query)
     control = MatrixSource(options.control, options.control_regions, options.oe_input)
     inputs = [*reference.paths, *query.paths, *control.paths, options.pairs]
-    path = output_path(options.out, inputs)
+    path = output_path(options.out, inputs, CONTROL)
     scans = {"query": PairedFiles(reference, query, pairs)}
     scans["control"] = PairedFiles(reference, control, pairs)
     of_reference, *of_others = state_depths(scans, options)

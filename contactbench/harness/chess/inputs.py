@@ -10,7 +10,13 @@ from typing import Annotated
 import numpy as np
 
 from contactbench.harness.chess.options import OutFile
-from contactbench.harness.chess.outputs import CONTACTS, REGIONS, output_path, reserve
+from contactbench.harness.chess.outputs import (
+    BACKGROUND,
+    OBSERVED_OVER_EXPECTED,
+    PAIRS,
+    output_path,
+    reserve,
+)
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, Options, command
 from contactbench.harness.running.shared_options import Seed
@@ -47,7 +53,7 @@ def write_scan_pairs(options: PairsOptions) -> None:
     spans = whole_chromosomes(sizes, [options.chromosome] if options.chromosome else [])
     windows = slide(spans, options.window, options.step)
     rows = ((*region[:3], *region[:3], k, ".", "+", "+") for k, region in enumerate(windows))
-    write_rows(output_path(options.out, [options.genome], REGIONS), rows)
+    write_rows(output_path(options.out, [options.genome], PAIRS), rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +74,7 @@ def write_background(options: BackgroundOptions) -> None:
         for region in slide(spans, options.window, options.step)
         for strand in options.strand or ("+", "-")
     )
-    write_rows(output_path(options.out, [options.genome], REGIONS), rows)
+    write_rows(output_path(options.out, [options.genome], BACKGROUND), rows)
 
 
 def _chromosome_sizes(genome: str, is_file: bool = False) -> dict[str, int]:
@@ -87,7 +93,7 @@ class ExpectedOptions(Options):
 @command(ExpectedOptions)
 def write_observed_over_expected(options: ExpectedOptions) -> None:
     """Divide a sparse text matrix by its expected values."""
-    path = output_path(options.out, [options.matrix, options.regions], CONTACTS)
+    path = output_path(options.out, [options.matrix, options.regions], OBSERVED_OVER_EXPECTED)
     pixels = divide_sparse_text(Path(options.matrix), Path(options.regions))
     write_rows(path, ((row, column, f"{ratio:.6e}") for row, column, ratio in pixels))
 

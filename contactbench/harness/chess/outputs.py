@@ -12,16 +12,14 @@ from contactbench.harness.storage import ownership
 from contactbench.harness.storage.rows import is_gzipped, is_stream
 from contactbench.models.hic.reader import split_source
 
-REGIONS = "regions"
-CONTACTS = "a sparse matrix"
-
-# What a file holds, by how it starts. The first match counts.
-_CONTENTS = {
-    "Hi-C or other binary data": rb"(?s).*\0",
-    "sequences or variants": rb">|##fileformat=VCF",
-    CONTACTS: rb"(#.*\n)*\d+[ \t]+\d+[ \t]+[\d.eE+-]+\r?\n",
-    REGIONS: rb"(#.*\n)*\S+[ \t]+\d+[ \t]+\d+\s",
-}
+# How each command's own output starts, here and in CHESS 0.3.8. Nothing else is replaced.
+SIM = rb"ID\tSN\tssim\t"
+CONTROL = rb"ID\tchrom\tstart\tend\tssim_query\t"
+PAIRS = rb"(\S+\t\d+\t\d+\t)\1(0|1)\t\.\t\+\t\+\r?\n"
+BACKGROUND = rb"\S+\t\d+\t\d+\t0\t\.\t[+-]\r?\n"
+OBSERVED_OVER_EXPECTED = rb"\d+\t\d+\t\d\.\d{6}e[+-]\d+\r?\n"
+# A log holds sentences, so it is not binary, nor does it start as a table, BED or FASTA does.
+_LOG = rb"(?s)(?!.*\0)(?![^\n]*\t)(?!>|#|\S+ \d+ \d)"
 
 
 def input_files(sources: Iterable[Location | None]) -> list[Path]:
@@ -33,20 +31,20 @@ def input_files(sources: Iterable[Location | None]) -> list[Path]:
     return files
 
 
-def output_path(file: Location, inputs: Iterable[Location | None], holds: str = "") -> Path:
+def output_path(file: Location, inputs: Iterable[Location | None], own_start: bytes) -> Path:
     """The output that the user named, checked before any work is done.
 
-    It must not be an input, nor a file of recognisable data, unless that is the kind which the
-    command writes: `holds` is then REGIONS or CONTACTS.
+    It is no input and, if it exists, it is empty or starts like the pattern `own_start`.
     """
     path = Path(file)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
     ownership.refuse_inputs([path], input_files(inputs))
-    if path.is_file() and not is_stream(path) and (found := _content(path)) not in ("", holds):
+    start = _start(path) if path.is_file() and not is_stream(path) else b""
+    if start and (path.suffix == ".py" or not re.match(own_start, start)):
         raise InputError(
-            f"{path} holds {found}, not an earlier output of this command, and will not be "
-            "overwritten; name another output, or delete that file."
+            f"{path} is not an earlier output of this command, and will not be overwritten; name "
+            "another output, or delete that file."
         )
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -71,18 +69,16 @@ def discard_others(
 def check_log_file(log_file: Path, arguments: Sequence[str]) -> None:
     """Stop if the log is one of the command's inputs or its output, or plainly holds data."""
     values = [word.partition("=")[2] if word.startswith("--") else word for word in arguments]
-    output_path(log_file, values)
+    output_path(log_file, values, _LOG)
     if any(Path(value).resolve() == log_file.resolve() for value in values):
         raise InputError(f"{log_file} is both the log and an argument; name another log file.")
 
 
-def _content(path: Path) -> str:
-    """What a file plainly holds, or nothing if it may be a table of results or a log."""
-    if path.suffix == ".py":
-        return "a program"
+def _start(path: Path) -> bytes:
+    """A file's first bytes, unzipped if need be."""
     with path.open("rb") as file:
         start = file.read(4096)
     if is_gzipped(path):
         with suppress(gzip.BadGzipFile, EOFError), gzip.open(path) as unzipped:
             start = unzipped.read(4096)
-    return next((name for name, pattern in _CONTENTS.items() if re.match(pattern, start)), "")
+    return start

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from contactbench.errors import InputError
 from contactbench.harness.chess.options import Contacts, Pairs, ScanOptions
-from contactbench.harness.chess.outputs import output_path
+from contactbench.harness.chess.outputs import SIM, output_path
 from contactbench.harness.chess.scanning import run_scan, state_depths
 from contactbench.harness.running.console import say
 from contactbench.harness.running.options import Location, Option, command
@@ -61,7 +61,7 @@ def _sim(options: SimOptions) -> Columns:
     settings, pairs = options.settings(), read_pairs(Path(options.pairs))
     reference, query = options.sources(options.reference, options.query)
     inputs = [*reference.paths, *query.paths, options.pairs, options.background_regions]
-    path = output_path(options.out, inputs) if options.out else None
+    path = output_path(options.out, inputs, SIM) if options.out else None
     paired = PairedFiles(reference, query, pairs)
     background = _background(options, paired)
     thinnings = state_depths({"query": paired}, options)

@@ -105,7 +105,7 @@ def rankable(choice: Choice) -> list[PortableScorer]:
     """The scorers that the suite can rank. It says why of any other, unless it is a statistic."""
     scorers = [s for name, s in choice.scorers.items() if choice.entries[name]["role"] == "score"]
     of_runs = [each for each in scorers if each.whole == RUN]
-    of_genomes = [each for each in scorers if each.asks_for_genome]
+    of_genomes = [each for each in scorers if each.asks_for_genome and each.is_plug_in]
     _say_left_out([each for each in of_runs if each.is_plug_in], "each pair is scored alone there")
     _say_left_out(of_genomes, "the suite has no GC and genes for its experiments' assemblies")
     return [each for each in scorers if each not in of_runs + of_genomes]

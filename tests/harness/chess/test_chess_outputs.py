@@ -75,10 +75,10 @@ def test_crosscorrelate_refuses_another_scans_pairs(run):
         ("pairs a.cool::/ 1Mb 1Mb a.cool", "a.cool", "is an input"),
         ("background a.cool::/@10000 1Mb 1Mb a.cool", "a.cool", "is an input"),
         ("pairs link 1Mb 1Mb sizes", "sizes", "is an input"),
-        ("pairs sizes 1Mb 1Mb b.cool", "b.cool", "holds Hi-C"),
-        ("pairs sizes 1Mb 1Mb m.txt", "m.txt", "holds a sparse matrix"),
-        ("sim a.cool b.cool scan.bed longer.bed", "longer.bed", "holds"),
-        ("-l a.cool sim b.cool b.cool scan.bed out", "a.cool", "holds Hi-C"),
+        ("pairs sizes 1Mb 1Mb b.cool", "b.cool", "not an earlier output"),
+        ("pairs sizes 1Mb 1Mb m.txt", "m.txt", "not an earlier output"),
+        ("sim a.cool b.cool scan.bed longer.bed", "longer.bed", "not an earlier output"),
+        ("-l a.cool sim b.cool b.cool scan.bed out", "a.cool", "not an earlier output"),
         ("-l link pairs sizes 1Mb 1Mb out", "sizes", "is an input"),
         ("-l sizes sim a.cool b.cool scan.bed out --query-regions=sizes", "sizes", "is an input"),
     ],
@@ -90,6 +90,23 @@ def test_inputs_and_data_are_not_taken_as_outputs(run, command, kept, message):
     assert status == 1
     assert message in said
     assert Path(kept).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sim a.cool b.cool scan.bed",
+        "control a.cool b.cool a.cool scan.bed",
+        "pairs sizes 1Mb 1Mb",
+        "background sizes 1Mb 1Mb",
+    ],
+)
+def test_an_output_replaces_its_own_kind_and_no_other_table(run, command):
+    assert [run(f"chess {command} ours")[0] for _ in range(2)] == [0, 0]
+    for text in ("sample\tbatch\nwt\t1\n", "1\t10\t20\tmy variant\n"):
+        Path("mine").write_text(text)
+        assert "not an earlier output" in run(f"chess {command} mine")[1]
+        assert Path("mine").read_text() == text
 
 
 def test_the_log_is_not_the_output(run):

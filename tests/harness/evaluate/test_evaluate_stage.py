@@ -225,7 +225,9 @@ def test_told_and_chromosome_scorers_are_ranked_apart(copy):
         bins = slice(int(start_bin), int(stop_bin))
         return ((reference.counts[bins, bins] - perturbed.counts[bins, bins]) ** 2).sum()
 
-    found = cb.evaluate(copy, scorers=[told, whole], strict=True, **QUICK).set_index("scorer")
+    scorers = [told, whole, "dchic_mse"]
+    found = cb.evaluate(copy, scorers=scorers, strict=True, **QUICK).set_index("scorer")
+    assert found.at["dchic_mse", "track"] == "chromosome" and found.at["dchic_mse", "overall"] > 0
     assert list(found.loc[["told", "whole"], "track"]) == ["told", "chromosome"]
     assert found.at["whole", "overall"] == found.at["whole", "experiments"] > 0.3
     assert np.isnan(found.at["whole", "sites"]) and np.isnan(found.at["told", "place"])

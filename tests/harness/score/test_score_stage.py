@@ -275,6 +275,16 @@ def test_a_plug_in_is_rerun_when_an_installed_library_changes(run, plug_in, call
     assert calls() >= 2 * N_EDITS - 1
 
 
+def test_contactbenchs_own_folders_are_no_part_of_a_plug_ins_data():
+    watch = dependencies.Watch()
+    with watch.active():
+        list(Path(dependencies.__file__).parent.iterdir())
+        list(EXAMPLE.parent.iterdir())
+    assert [name for name in watch.found() if name.startswith("folder:")] == [
+        f"folder:{EXAMPLE.parent}"
+    ]
+
+
 def test_other_scores_are_saved_and_a_stalled_plug_in_is_named(
     tmp_path, plug_in, monkeypatch, capsys
 ):
