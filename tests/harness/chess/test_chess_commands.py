@@ -182,6 +182,7 @@ def test_window_lists(tmp_path, run):
     ]
     run("chess pairs --chromosome 2", sizes, 100, 75, out)
     assert out.read_text() == "chr2\t0\t100\tchr2\t0\t100\t0\t.\t+\t+\n"
+    out.unlink()
     run("chess background --strand - chr1:50-200 100 60", out)
     assert out.read_text() == "chr1\t50\t150\t0\t.\t-\n"
     assert "neither a file nor a known assembly" in run("chess pairs hg99 100 10", out)[1]

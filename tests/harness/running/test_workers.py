@@ -22,7 +22,7 @@ GB = 10**9
 STUCK = """
 import ctypes, pathlib
 from contactbench.harness import cli
-from contactbench.harness.workers import Workers
+from contactbench.harness.running.workers import Workers
 
 def stuck(_):
     pathlib.Path("stuck").touch()
