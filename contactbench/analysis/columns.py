@@ -82,7 +82,10 @@ def usual_names(labels: list[str]) -> dict[str, str]:
 
 
 def guess_group(text_columns: pd.DataFrame) -> list[str]:
-    """`kind`, or else the first column that sorts the rows into a few groups and is no place."""
+    """Guess which column groups the pairs.
+
+    It is `kind`, or else the first that sorts the rows into a few groups and is no place.
+    """
     candidates = [name for name in text_columns if name.lower() == "kind"]
     for name, column in text_columns.items():
         few = 2 <= column.nunique() <= min(_MOST_GUESSED_GROUPS, len(column) // 3)

@@ -23,6 +23,8 @@ from contactbench.harness.storage.folder import RunFolder
 
 @dataclass(frozen=True)
 class RunOptions(PresetOptions, Settings):
+    """The options of `run`."""
+
     out: Annotated[Location, Option("The run folder.", flag="--out")]
     _: KW_ONLY
     evaluate: Annotated[

@@ -24,7 +24,7 @@ Timed = tuple[list[list[Outcome]], list[float]]
 
 @dataclass(frozen=True)
 class Batch:
-    """`size` rows for some scorers, which are all of one kind."""
+    """One job: `size` rows to be scored by some scorers, which are all of one kind."""
 
     number: int
     size: int
@@ -73,7 +73,9 @@ def score_batch(batch: Batch) -> BatchResult:
 
 
 def _score_pairs(scorers: Sequence[Scorer], batch: Batch, watching: Watching) -> Timed:
-    """The time is that of the last pair, on which each scorer runs with nothing shared.
+    """Run each scorer on each pair of a batch; returns the outcomes and each one's CPU ms.
+
+    The time is that of the last pair, on which each scorer runs with nothing shared.
 
     Otherwise the first scorer to want a track would pay for all.
     """
@@ -99,7 +101,10 @@ def _score_pairs(scorers: Sequence[Scorer], batch: Batch, watching: Watching) ->
 
 
 def _score_whole(scorers: Sequence[Scorer], batch: Batch, watching: Watching) -> Timed:
-    """A scorer's time is divided among the rows, and averaged with those that share its `on`."""
+    """Run each scorer on a whole chromosome or run; returns the outcomes and CPU ms per row.
+
+    A scorer's time is divided among the rows, and averaged with those that share its `on`.
+    """
     outcomes, cpu_ms = [], []
     with batch.read() as whole, watching():
         began = time.thread_time()

@@ -86,7 +86,7 @@ def exported_of_pair(pair: tuple[Map, Map, PairFacts], scorer: Scorer) -> Sequen
 
 
 def exported_of_chromosome(chromosome: ChromosomePair, scorer: Scorer) -> Sequence[Any]:
-    """The same for a tool that looks at a whole chromosome."""
+    """What a published tool's `Export` makes of a whole chromosome. It may raise `Undefined`."""
     export = traits_of(scorer).export
     assert export is not None
     try:

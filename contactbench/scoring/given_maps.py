@@ -41,7 +41,7 @@ def frozen_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
 
 
 def given_pair(reference: Any, perturbed: Any) -> tuple[Map, Map]:
-    """`frozen_pair` for a user's own arrays, which are refused if they were never logged."""
+    """Check and freeze a user's two arrays as `frozen_pair` does; refuse any not on a log scale."""
     pair = frozen_pair(reference, perturbed)
     if pair[0] is not reference:
         _require_logged_pair(*pair)

@@ -70,7 +70,7 @@ class Run:
         return [(row,) for row in self.rows.tolist()]
 
     def find(self, name: str) -> None:
-        """A run's scorer asks for nothing by name: `table` says where each map lies."""
+        """Give nothing for any name, since a run's scorer finds where each map lies in `table`."""
 
 
 NO_GENOME_TRACKS = "it needs GC and transcription starts: give --genome and --genes"

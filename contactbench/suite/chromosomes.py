@@ -47,7 +47,10 @@ def whole_comparisons(pairs: pd.DataFrame, split: str | None = None) -> list[Who
 
 
 def make_chromosomes(comparison: WholeComparison, materials: Materials) -> ChromosomePair:
-    """Both libraries with the same missing bins and, but for chance, the same number of reads."""
+    """Make the comparison's two whole chromosomes.
+
+    Both have the same missing bins and, but for chance, the same number of reads.
+    """
     row = comparison.own[0]
     key = row.family, row.task, row.chrom, row.depth
     thinned = materials.shared("chromosomes", dict)
@@ -73,6 +76,7 @@ def coverage_as_genome_tracks(library: Chromosome) -> GenomeTracks:
 
 
 def _thinned_alike(level: Sequence[Row], materials: Materials) -> dict[str, Chromosome]:
+    """Thin the chromosome of every library in these rows to one depth; the keys are their names."""
     first = level[0]
     names = sorted({name for row in level for name in row.details["libraries"]})
     whole = {name: materials.library(name).chromosome(first.chrom) for name in names}
@@ -106,4 +110,5 @@ def _thinned_alike(level: Sequence[Row], materials: Materials) -> dict[str, Chro
 
 
 def _far_reads(counts: Any) -> float:
+    """Count the reads of a sparse matrix that lie beyond the ignored diagonals."""
     return float(sparse.triu(counts, IGNORED_DIAGONALS).sum())

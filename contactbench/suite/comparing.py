@@ -14,7 +14,7 @@ from contactbench.suite.table import Row
 
 
 def shallowest(binned: Binned, libraries: Sequence[Library], window: BinRange) -> list[int]:
-    """The totals that every one of the libraries can give in a window."""
+    """The most reads that every library can give in a window, as `reads.Totals`."""
     return np.min([binned.totals(library, window) for library in libraries], axis=0).tolist()
 
 
@@ -27,7 +27,9 @@ def library_rows(
     far_reads: int,
     rng: np.random.Generator,
 ) -> list[Row]:
-    """One draw of the reference against each (library, answer). The rows have no task yet.
+    """Make a row for the reference against each (library, answer) of `others`.
+
+    The rows share one thinning of the reference, and have no task yet.
 
     Every map gets `far_reads` beyond its first two diagonals, and those two are thinned alike.
     """
@@ -49,6 +51,8 @@ def library_rows(
 
 
 def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    """Make a row's two maps, by thinning each of its libraries to the row's totals."""
+
     def side(name: str, draw: int) -> Side:
         counts, weights = materials.reads(name, row)
         rng = np.random.default_rng(draw)

@@ -20,9 +20,11 @@ class Control(Scorer):
 
     @property
     def asks(self) -> frozenset[str]:
+        """The facts that it asks for by name: none, since it is handed the pair itself."""
         return frozenset()
 
     def evaluate(self, reference: Map, perturbed: Map, facts: Any = None) -> Any:
+        """Call the control on the pair that `facts` holds; the two maps are not used."""
         return self.function(facts.pair)
 
 

@@ -44,7 +44,7 @@ def draw_suite(
     size: float = 1.0,
     made_from: str = "",
 ) -> Suite:
-    """Every pair of both splits.
+    """Draw the table of pairs, for every family of tasks and both splits.
 
     Parameters
     ----------

@@ -22,7 +22,11 @@ FEWEST_CASES = 6
 
 @dataclass(frozen=True)
 class Inputs:
-    """`reference_frame` is the model's: aligned or remapped. `notes` collects any shortfalls."""
+    """Everything that a family draws its rows from.
+
+    `reference_frame` is the model's: aligned or remapped. `notes` collects sentences for the user
+    on where the inputs fell short.
+    """
 
     seed: int
     size: float
@@ -38,6 +42,7 @@ class Inputs:
         return max(round(usual * self.size), FEWEST_CASES)
 
     def rng(self, purpose: str) -> np.random.Generator:
+        """A random generator that depends only on the suite's seed and on `purpose`."""
         return seeded(self.seed, purpose)
 
 
@@ -59,7 +64,10 @@ class Family:
 
 
 def in_turn(choices: Sequence[Choice], rng: np.random.Generator) -> Iterator[Choice]:
-    """Every choice equally often, without end. Each round is shuffled, so no pattern repeats."""
+    """Yield every choice equally often, without end.
+
+    Each round is shuffled, so no pattern repeats.
+    """
     while True:
         for number in rng.permutation(len(choices)):
             yield choices[number]

@@ -53,6 +53,7 @@ class Library:
 
     @property
     def name(self) -> str:
+        """How the table of pairs refers to it: its set, condition, replicate and bin size in bp."""
         return f"{self.set}/{self.condition}/{self.replicate}@{self.file.bin_bp}"
 
     def weights(self, chrom: str) -> Values:
@@ -70,7 +71,10 @@ class Library:
         return sample.chromosome(self.file.chromosome(chrom) or chrom, weights)
 
     def counts(self, band: Band, window: BinRange, missing: Sequence[int]) -> Counts:
-        """The window's flat pixels, with no reads on the `missing` bins. `band` is this file's."""
+        """Read a window's counts as flat pixels, with 0 on the `missing` bins.
+
+        `band` must be a reader of this library's file.
+        """
         chrom = self.file.chromosome(window.chrom) or window.chrom
         values = band.counts(window._replace(chrom=chrom))
         reads = exact_reads(values) if values.min() >= 0 else None
@@ -86,7 +90,10 @@ class Library:
 def as_libraries(
     samples: pd.DataFrame, files: Sequence[ContactFile], source: object = "the table of samples"
 ) -> list[Library]:
-    """The checked rows of a table of samples, as `read_table` gives it, and each row's file."""
+    """Check a table of samples, and join each row to its opened file in `files`.
+
+    `samples` is as `read_table` gives it, and `source` names it in errors.
+    """
     samples = samples.rename(columns=str.lower).astype(object).fillna("").astype(str)
     if absent := [name for name in SAMPLE_COLUMNS if name not in samples]:
         raise InputError(f"{source} has no column {', '.join(absent)}; add it.")
@@ -137,7 +144,10 @@ def _library(cells: Mapping[str, str], file: ContactFile, where: str) -> Library
 
 
 def _time(cells: Mapping[str, str], where: str) -> float | None:
-    """In minutes if it has a unit."""
+    """A library's place in a time course, from its time or its condition; None if it has none.
+
+    It is in minutes if it was written with a unit.
+    """
     text = (cells["time"] or cells["condition"]).lower()
     found = re.fullmatch(rf"(\d+(?:\.\d+)?) ?({'|'.join(_MINUTES_IN)})?", text)
     if found and (found[2] or cells["time"]):
@@ -148,6 +158,7 @@ def _time(cells: Mapping[str, str], where: str) -> float | None:
 
 
 def _site(cells: Mapping[str, str], file: ContactFile, where: str) -> tuple[str, int] | None:
+    """The (chromosome, position) at which the library's condition differs, if that is known."""
     if not cells["site"]:
         known = _KNOWN_SITES.get((cells["set"], cells["condition"]), {})
         return next((site for site in known.items() if _holds(file, *site)), None)
@@ -161,5 +172,6 @@ def _site(cells: Mapping[str, str], file: ContactFile, where: str) -> tuple[str,
 
 
 def _holds(file: ContactFile, name: str, position: int) -> bool:
+    """Whether the file has this chromosome, and the position in bp lies on it."""
     chrom = file.chromosome(name)
     return chrom is not None and position < file.lengths[chrom]

@@ -13,13 +13,13 @@ from contactbench.suite.table import NO_PLACE, Row, rows_of
 
 
 def windows_to_predict(pairs: pd.DataFrame) -> list[Window]:
-    """Each map that the model must give, once, with neighbours together."""
+    """List each window that the model must predict, once, in order along the genome."""
     windows = {window for row in rows_of(pairs) for window in windows_of(row)}
     return sorted(windows, key=lambda each: (each.chrom, each.start, each.edit or (), each.frame))
 
 
 def make_pairs(pairs: pd.DataFrame, materials: Materials) -> Iterator[Pair]:
-    """The pairs of any rows, in their order. Rows that are neighbours in the table share work."""
+    """Make the maps of these rows, in order. Rows that are neighbours in the table share work."""
     for row in rows_of(pairs):
         edit_bins = None if row.edit_start == NO_PLACE else (row.edit_start, row.edit_stop)
         sides = FAMILIES[row.family].make(row, materials)

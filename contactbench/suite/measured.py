@@ -24,6 +24,8 @@ _MOST_BLOCKS = 24
 
 
 class MeasuredBlock(NamedTuple):
+    """A stretch of a measured set's genome, in bp, whose windows all belong to one split."""
+
     name: str
     split: str
     chrom: str
@@ -52,6 +54,7 @@ class Binned:
         self._bands = {library: Band(library.file, self.n_bins) for library in libraries}
 
     def start_bp(self, window: BinRange) -> int:
+        """Where the window's first bin starts on its chromosome."""
         return self.origin_bp(window.chrom) + window.first * self.bin_bp
 
     def missing(self, window: BinRange) -> list[int]:
@@ -59,6 +62,7 @@ class Binned:
         return np.flatnonzero(self._is_missing(window.chrom)[window.first : window.stop]).tolist()
 
     def fits(self, window: BinRange) -> bool:
+        """Whether the window lies inside its chromosome and has few enough missing bins."""
         inside = window.first >= 0 and window.stop <= len(self._is_missing(window.chrom))
         return inside and len(self.missing(window)) <= MOST_MISSING * window.n_bins
 
@@ -75,6 +79,7 @@ class Binned:
                 number = int(starts.searchsorted(starts[number] + n_bins))
 
     def windows_in(self, block: MeasuredBlock) -> list[BinRange]:
+        """The usable windows that lie side by side within a block."""
         if block.chrom not in self.chroms:
             return []
         start, end = (each - self.origin_bp(block.chrom) for each in (block.start, block.end))
@@ -102,6 +107,7 @@ class Binned:
         return np.isnan(np.sum([each[:n_bins] for each in weights], axis=0))
 
     def _window_bins(self) -> int:
+        """Choose the windows' side in bins: as the table asks, or as the files allow."""
         asked = {library.window_bp for library in self.libraries if library.window_bp}
         if len(asked) > 1:
             raise InputError(f"the set {self.set} has several window lengths; give it one.")
@@ -122,7 +128,10 @@ class Binned:
 
 
 def _stored_diagonals(library: Library, window: BinRange) -> int:
-    """Some files keep only a band. A wider window would show what they lack as no contact."""
+    """Count the window's diagonals, out to the furthest on which the library has a contact.
+
+    Some files keep only a band, and a wider window would show what they lack as no contact.
+    """
     chrom = library.file.chromosome(window.chrom) or window.chrom
     pixels = next(Band(library.file, window.n_bins).blocks(chrom, window.first))
     n_diagonals = int((pixels.columns - pixels.rows).max(initial=0)) + 1
@@ -135,7 +144,10 @@ def _stored_diagonals(library: Library, window: BinRange) -> int:
 
 
 class MeasuredSet(NamedTuple):
-    """`binned` runs from the finest bins to the coarsest. All of them share the blocks."""
+    """The libraries of one experiment, grouped by bin size, and the blocks that they all share.
+
+    `binned` runs from the finest bins to the coarsest.
+    """
 
     name: str
     binned: list[Binned]
@@ -144,6 +156,7 @@ class MeasuredSet(NamedTuple):
 
 
 def measured_sets(libraries: Sequence[Library], rng: np.random.Generator) -> list[MeasuredSet]:
+    """Group the libraries into their sets, and choose each set's blocks at random."""
     sets = []
     for name in sorted({library.set for library in libraries}):
         own = [library for library in libraries if library.set == name]
@@ -159,7 +172,10 @@ def measured_sets(libraries: Sequence[Library], rng: np.random.Generator) -> lis
 def _blocks(
     binned: Binned, sites: Sequence[tuple[str, int]], held_out: bool
 ) -> list[MeasuredBlock]:
-    """A known site is one event, so it is for the test, with every block that its windows reach."""
+    """Cut a set's genome into blocks of one window each, and give each block its split.
+
+    A known site is one event, so it is for the test, with every block that its windows reach.
+    """
     windows = list(binned.tiles(binned.n_bins))
     spelled = binned.libraries[0].file.chromosome
     length_bp = binned.n_bins * binned.bin_bp

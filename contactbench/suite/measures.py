@@ -24,13 +24,13 @@ Measure = Callable[[NDArray[np.float64], NDArray[Any]], Comparisons]
 
 
 def auroc(answers: NDArray[np.float64], cases: NDArray[Any]) -> Comparisons:
-    """Every change against every control. Skill is 2 (AUROC - 0.5)."""
+    """Compare every change with every control. Skill is then 2 (AUROC - 0.5)."""
     higher, lower = np.nonzero(answers[:, None] > answers)
     return Comparisons(higher, lower, np.ones(len(higher)))
 
 
 def auroc_across_cases(answers: NDArray[np.float64], cases: NDArray[Any]) -> Comparisons:
-    """Every change against every control but its own: its mean percentile among the others.
+    """Compare every change with every control but that of its own case.
 
     It is for cases whose change and control have the same counting noise. The luck of a draw then
     cancels between the two classes, while every comparison is still of independent draws.
@@ -40,7 +40,10 @@ def auroc_across_cases(answers: NDArray[np.float64], cases: NDArray[Any]) -> Com
 
 
 def rank_correlation(answers: NDArray[np.float64], cases: NDArray[Any]) -> Comparisons:
-    """Every two doses, weighted by how far apart they rank. Skill is Spearman's correlation."""
+    """Compare every two doses, weighted by how far apart they rank.
+
+    Skill is then Spearman's correlation.
+    """
     ranks = np.unique(answers, return_inverse=True)[1]
     higher, lower = np.nonzero(ranks[:, None] > ranks)
     return Comparisons(higher, lower, (ranks[higher] - ranks[lower]).astype(np.float64))

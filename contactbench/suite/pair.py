@@ -31,7 +31,7 @@ class Side(NamedTuple):
 
 
 def from_reads(counts: Counts, weights: Values) -> Side:
-    """Reads, prepared as `compare` prepares a measured window."""
+    """Turn flat counts and each bin's weight into a map, as `compare` does a measured window."""
     raw = square(counts, len(weights))
     balanced = raw if (weights == 1).all() else raw * np.outer(weights, weights)
     # Stored and exported maps have single precision, and every route must give the same scores.
@@ -57,10 +57,12 @@ class Pair:
 
     @property
     def reference(self) -> Map:
+        """The first map, as ln(observed/expected) of shape (bins, bins)."""
         return self._sides[0].contacts
 
     @property
     def perturbed(self) -> Map:
+        """The second map, which may hold a change, in the same shape and units."""
         return self._sides[1].contacts
 
     @property
@@ -133,7 +135,7 @@ class Materials:
         self._references: dict[Hashable, Any] = {}
 
     def shared(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """What `make` gives, made once for neighbouring pairs with the same `key`."""
+        """Return `make()`, or its earlier result if a recent pair asked with the same `key`."""
         if key not in self._references:
             if len(self._references) == _REFERENCES_KEPT:
                 del self._references[next(iter(self._references))]
@@ -141,6 +143,7 @@ class Materials:
         return self._references[key]
 
     def library(self, name: str) -> Library:
+        """The library with this `Library.name`, or an InputError if it is no longer listed."""
         if name not in self._libraries:
             raise InputError(
                 f"the suite was drawn with the library {name}, which is no longer among the "
@@ -165,7 +168,10 @@ class Materials:
         return unpack(self.predicted_map(window), geometry.n_bins, geometry.first_diagonal)
 
     def _rates(self, window: Window, first_bin: int, n_bins: int) -> Contacts:
-        """exp(map) / distance in part of a predicted map. A pixel that it lacks is as expected."""
+        """The rates to draw reads from in a square part of a predicted map: exp(map) / distance.
+
+        A pixel that the map lacks counts as 0 in it, and a bin that it lacks gets no reads.
+        """
         bins = slice(first_bin, first_bin + n_bins)
         logs = self._unpacked(window)[bins, bins]
         weights = np.where(np.isnan(logs).all(axis=1), np.nan, 1.0)

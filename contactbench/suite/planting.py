@@ -50,12 +50,18 @@ class Spot(NamedTuple):
 
 
 def plantable_sets(inputs: Inputs) -> list[MeasuredSet]:
-    """A set that is held out is kept for the experiments alone."""
+    """The measured sets in which changes may be planted.
+
+    A set that is held out is kept for the experiments alone.
+    """
     return [each for each in inputs.sets if not each.held_out]
 
 
 def spots(inputs: Inputs, task: str, usual_count: int, rng: np.random.Generator) -> Iterator[Spot]:
-    """Random windows of random libraries: half of them predicted, if any are measured."""
+    """Yield random windows to plant a task's changes in.
+
+    About half are from predicted maps if there are measured sets too, and otherwise all.
+    """
     count, sets = inputs.count(usual_count), plantable_sets(inputs)
     # Even the smallest suite needs two cases in each split, to compare with each other.
     n_predicted = max(count // 2, FEWEST_CASES) if sets else count
@@ -127,13 +133,18 @@ def measured_row(
 
 
 def strengths(weakest: float, strongest: float, rng: np.random.Generator) -> Iterator[float]:
-    """Values of z, even in their logarithm: some defeat the best scorer, and few the worst."""
+    """Yield strengths z for `plant` without end, spread evenly in their logarithm.
+
+    The range is wide, so that some defeat the best scorer, and few the worst.
+    """
     for step in in_turn(range(_STRENGTH_STEPS), rng):
         yield weakest * (strongest / weakest) ** ((step + rng.random()) / _STRENGTH_STEPS)
 
 
 def plant(spot: Spot, shape: str, z: float, rng: np.random.Generator) -> tuple[Row, Row]:
-    """A control and a changed pair, with one reference, one seed for their noise and one place.
+    """Make the rows of a control and of a planted change, in that order.
+
+    They share their reference, their place and the seed of their noise.
 
     The change, of random sign, is as strong as makes it `z` standard errors of counting noise to
     someone who knows its shape. So a task is about as hard with any library or model.
@@ -155,7 +166,10 @@ Sampler = Callable[[Values | None, np.random.Generator], Counts]
 
 
 def halves(row: Row, materials: Materials) -> tuple[Side, Sampler, Values]:
-    """The reference, the way to draw from the other half, and each bin's weight."""
+    """Split a row's reads in two, and make the reference from one half.
+
+    Returns the reference, a function that draws reads from the other half, and each bin's weight.
+    """
     n_bins, totals, draw = row.n_bins, row.details["totals"], row.details["draws"][0]
 
     def split() -> tuple[Side, Contacts]:
@@ -191,12 +205,14 @@ def planted_factor(row: Row) -> Values | None:
 
 
 def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    """Make a row's reference and its perturbed map, which holds any planted change."""
     reference, sample, weights = halves(row, materials)
     counts = sample(planted_factor(row), np.random.default_rng(row.details["draws"][1]))
     return reference, from_reads(counts, weights)
 
 
 def true_change(row: Row, materials: Materials) -> Map:
+    """The planted change as ln(fold change), of shape (bins, bins); all 0 for a control."""
     factor = planted_factor(row)
     if factor is None:
         return np.zeros((row.n_bins, row.n_bins))

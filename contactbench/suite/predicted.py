@@ -28,7 +28,10 @@ def windows_of(row: Row) -> list[Window]:
 def edit_rows(
     inputs: Inputs, case: SiteCase, name: str, task: str, frame: str, answers: Sequence[float]
 ) -> Iterator[Row]:
-    """A row for each of the case's edits. All are told the place of the last."""
+    """Yield a row for each of the case's edits, with the matching one of `answers`.
+
+    Every row gives the last edit's bins as its place, so the place does not reveal the answer.
+    """
     block, geometry = case.block, inputs.geometry
     map_start, told = block.window_start + geometry.crop_bp, case.edits[-1]
     for edit, answer in zip(case.edits, answers, strict=True):
@@ -58,6 +61,7 @@ def sampled(row: Row, reads: int, draws: tuple[int, int]) -> Row:
 
 
 def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    """Make a row's two maps: as predicted or, if the row gives a number of reads, sampled."""
     if "reads" not in row.details:
         reference, perturbed = _as_predicted(row, materials)
         return Side(reference), Side(perturbed)
@@ -73,6 +77,7 @@ def make(row: Row, materials: Materials) -> tuple[Side, Side]:
 
 
 def true_change(row: Row, materials: Materials) -> Map:
+    """The predicted perturbed map less the reference, of shape (bins, bins), with no sampling."""
     reference, perturbed = _as_predicted(row, materials)
     return perturbed - reference
 

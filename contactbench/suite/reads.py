@@ -38,6 +38,7 @@ class PixelOrder(NamedTuple):
 
 @lru_cache(maxsize=16)
 def pixel_order(n_bins: int) -> PixelOrder:
+    """Where each flat pixel lies in a window of `n_bins` bins."""
     bins = np.arange(n_bins)
     far_rows, far_columns = np.triu_indices(n_bins, 2)
     rows = np.concatenate([bins, bins[:-1], far_rows])
@@ -47,17 +48,19 @@ def pixel_order(n_bins: int) -> PixelOrder:
 
 
 def flat(square: NDArray[np.number]) -> Values:
+    """Take the upper triangle of a (bins, bins) array as flat pixels, in float64."""
     order = pixel_order(len(square))
     return square[order.rows, order.columns].astype(np.float64)
 
 
 def square(values: NDArray[np.number], n_bins: int) -> Map:
-    """The symmetric float64 array of flat pixels."""
+    """Turn flat pixels back into a symmetric float64 array of shape (n_bins, n_bins)."""
     order = pixel_order(n_bins)
     return _mirrored(values, order.rows, order.columns, n_bins)
 
 
 def totals_of(counts: Counts, n_bins: int) -> list[int]:
+    """Sum flat counts over the main diagonal, over the next one, and over all the others."""
     return [int(counts[part].sum()) for part in pixel_order(n_bins).parts]
 
 
@@ -76,7 +79,10 @@ def plain_totals(reads: float, n_bins: int) -> list[int]:
 
 
 def draw_reads(rates: Values, totals: Totals, n_bins: int, rng: np.random.Generator) -> Counts:
-    """Poisson counts in proportion to `rates`, given their totals: a multinomial in each part."""
+    """Draw flat counts in proportion to `rates`, with exactly `totals` reads in the three parts.
+
+    That is a multinomial draw in each part.
+    """
     counts, uniforms = np.zeros(len(rates), np.int32), rng.random(len(rates))
     for part, total in zip(pixel_order(n_bins).parts, totals, strict=True):
         all_rates = rates[part].sum()
@@ -89,7 +95,9 @@ def draw_reads(rates: Values, totals: Totals, n_bins: int, rng: np.random.Genera
 def thin_reads(
     counts: Counts, keep: Values | None, totals: Totals, n_bins: int, rng: np.random.Generator
 ) -> Counts:
-    """So many of the reads, each kept with a chance in proportion to its pixel's `keep`.
+    """Thin flat counts to `totals`, keeping each read with a chance in proportion to `keep`.
+
+    `keep` has a value for each pixel; with None, all reads have the same chance.
 
     A part that has too few reads keeps all those with any chance.
     """
@@ -103,7 +111,7 @@ def thin_reads(
 
 
 def _with_surplus(total: int) -> float:
-    """A draw aims above its total, so that it can nearly always be trimmed to it."""
+    """The reads to aim for: enough above `total` that a draw can nearly always be trimmed to it."""
     return total + _SURPLUS_SDS * total**0.5
 
 
@@ -126,7 +134,10 @@ def _draw(
     rng: np.random.Generator,
     counts: Counts,
 ) -> None:
-    """Each pixel's count is its Poisson distribution's quantile at its uniform number."""
+    """Fill `counts` with Poisson draws of mean `scale * rates`, trimmed to `total` reads.
+
+    Each pixel's count is its distribution's quantile at its number in `uniforms`.
+    """
     while True:
         drawn = 0
         for k in range(len(rates)):
@@ -156,7 +167,10 @@ def _thin(
     rng: np.random.Generator,
     kept: Counts,
 ) -> None:
-    """Each pixel keeps its binomial distribution's quantile at its uniform number."""
+    """Fill `kept` with binomial draws from `counts`, trimmed to `total` reads.
+
+    Each pixel keeps its distribution's quantile at its number in `uniforms`.
+    """
     while True:
         drawn = 0
         for k in range(len(counts)):

@@ -35,6 +35,7 @@ _ON_TRACK = {
 
 
 def sentence(name: str, found: Comparison, *, track: str, split: str) -> str:
+    """Say how the plug-in `name` compares with the best published scorer, and in which families."""
     subject = name + _ON_TRACK.get(track, "")
     if split != TEST:
         subject = f"On the {split} split, which is for tuning and gives no verdict, {subject}"

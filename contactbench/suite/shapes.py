@@ -13,7 +13,7 @@ from contactbench.suite.reads import Values, pixel_order
 
 
 class Shape(NamedTuple):
-    """Flat pixels, and the stretch of the diagonal that anchors them."""
+    """A change as flat pixels, and the stretch of the diagonal that anchors it."""
 
     pixels: Values
     start: float
@@ -33,19 +33,24 @@ class _Canvas:
         return low + (high - low) * self._rng.random()
 
     def product(self, of_row: Values, of_column: Values) -> Values:
+        """Flat pixels, each the product of its row's value in one profile and its column's in the
+        other.
+        """
         return of_row[self._order.rows] * of_column[self._order.columns]
 
     def after(self, place: float) -> Values:
+        """A profile that rises smoothly from 0 to 1 at `place`."""
         return expit((self.x - place) / self._softness)
 
     def inside(self, start: float, end: float) -> Values:
         return self.after(start) - self.after(end)
 
     def bump(self, place: float, width: float) -> Values:
-        """From pointed to flat-topped."""
+        """A profile that peaks at 1 at `place`, with a random form from pointed to flat-topped."""
         return np.exp(-0.5 * np.abs((self.x - place) / width) ** self.between(1.5, 3))
 
     def wave(self, shortest: float, longest: float) -> Values:
+        """A sine profile with a random phase, and a random period between these lengths."""
         return np.sin(2 * np.pi * (self.x / self.between(shortest, longest) + self.between(0, 1)))
 
     def around(self, place: float, shortest: float, longest: float) -> tuple[float, float]:

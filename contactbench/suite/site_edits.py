@@ -35,7 +35,10 @@ class SiteCase(NamedTuple):
 
 
 def longest_site_bp(geometry: Geometry) -> int:
-    """Longer sites are not used. A deletion draws up to this much DNA into its window."""
+    """The length of the longest CTCF site that the tasks use.
+
+    A deletion draws up to this much DNA into its window.
+    """
     return min(geometry.window_bp // 8, 1000)
 
 
@@ -64,7 +67,9 @@ class SiteEdits:
                 self._texts[split] = self._texts_to_insert(split)
 
     def single_sites(self, count: int) -> list[SiteCase]:
-        """(control, change) for up to `count` sites; asking for fewer gives the first of them.
+        """Draw up to `count` cases, each a control edit and then one site inserted or deleted.
+
+        Asking for fewer gives the first of the same cases.
 
         Windows take turns, and so do insertions and deletions while there are sites to delete.
         """
@@ -85,7 +90,7 @@ class SiteEdits:
         return cases
 
     def copies(self, count: int) -> list[SiteCase]:
-        """An edit for each number of COPIES, in up to `count` places.
+        """Draw up to `count` cases, each with an edit for every number of a site's COPIES.
 
         Every dose rewrites the same slots, and fills those without a copy with the site's bases
         shuffled, so that the number of bases changed does not give the dose away.
@@ -136,15 +141,18 @@ class SiteEdits:
         return sorted(texts)
 
     def _insertions(self, split: str, rng: np.random.Generator) -> Iterator[tuple[float, str]]:
+        """Yield without end a place, as a share of the map, and a site's bases to insert there."""
         texts = rng.permutation(self._texts[split]).tolist()
         return zip(places(rng), cycle(texts))
 
     def _placed(self, block: GenomeBlock, place: float, text: str) -> Edit:
+        """The edit that inserts `text` at `place`, a share of the side of the block's map."""
         geometry = self._geometry
         offset_bp = geometry.crop_bp + int(place * geometry.n_bins * geometry.bin_bp)
         return Edit(block.window_start + offset_bp, 0, text)
 
     def _deletions(self, block: GenomeBlock, rng: np.random.Generator) -> list[Edit]:
+        """An edit that deletes each strong site clear of the map's margins, in random order."""
         first, last = (self._placed(block, place, "").position for place in (MARGIN, 1 - MARGIN))
         edits = [
             Edit(start, end - start, "")
@@ -154,6 +162,7 @@ class SiteEdits:
         return [edits[number] for number in rng.permutation(len(edits))]
 
     def _shuffled(self, chrom: str, edit: Edit, rng: np.random.Generator) -> Edit | None:
+        """The edit with its inserted bases shuffled until they hold no site; None if that fails."""
         for _ in range(_TRIES):
             control = edit._replace(inserted=decode(rng.permutation(encode(edit.inserted))))
             if not _has_site(self._after(chrom, control)):
@@ -190,6 +199,7 @@ class SiteEdits:
         return self._genome.text(chrom, edit.position - MOTIF_BP + 1, edit.end + MOTIF_BP - 1)
 
     def _after(self, chrom: str, edit: Edit) -> str:
+        """The bases that an edit inserts, with the same flanks as `_before` gives."""
         left = self._genome.text(chrom, edit.position - MOTIF_BP + 1, edit.position)
         return left + edit.inserted + self._genome.text(chrom, edit.end, edit.end + MOTIF_BP - 1)
 
@@ -199,6 +209,7 @@ def _has_site(text: str, threshold: float = SITE_THRESHOLD) -> bool:
 
 
 def _made_up_sites(rng: np.random.Generator) -> Iterator[str]:
+    """Yield strong sites without end, drawn base by base from the CTCF motif."""
     chances = (CTCF_COUNTS / CTCF_COUNTS.sum(axis=0)).T
     while True:
         text = decode(rng.multinomial(1, chances).argmax(axis=1).astype(np.uint8))

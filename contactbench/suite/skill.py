@@ -55,7 +55,10 @@ class _Tally(NamedTuple):
 
 
 class Skill(NamedTuple):
-    """`families` and `overall` leave out tasks that are not counted or not on the track."""
+    """One scorer's skill at each level, in each task, in each family and overall.
+
+    `families` and `overall` leave out tasks that are not counted or not on the track.
+    """
 
     levels: list[tuple[Level, Resampled]]
     tasks: dict[tuple[str, str], Resampled]
@@ -119,14 +122,17 @@ class Yardstick:
         return float(value[0] - reach), float(value[0] + reach)
 
     def p_value(self, value: Resampled) -> float:
-        """Two-sided, of a true value of 0. It is below 0.05 when the interval excludes 0."""
+        """The two-sided p of a true value of 0. It is below 0.05 when the interval excludes 0."""
         if self.n_blocks < FEWEST_BLOCKS:
             return np.nan
         t = abs(value[0]) / max(value[1:].std(), 1e-9)
         return float(2 * special.stdtr(self.n_blocks - 1, -t))
 
     def _tally(self, level: Level) -> _Tally:
-        """A level's skill is the mean over its groups, each weighted by its number of pairs."""
+        """List a level's comparisons, and work out what each is worth in each resample.
+
+        A level's skill is the mean over its groups, each weighted by its number of pairs.
+        """
         drawn, n_blocks = self._drawn, self._drawn.shape[1]
         parts, worths, n_cells, total = [], [], 0, np.zeros(len(drawn))
         for group in np.unique(self._groups[level.rows]):
@@ -148,7 +154,9 @@ class Yardstick:
 
 
 def _block_weights(sources: NDArray[np.str_], resamples: int) -> NDArray[np.float64]:
-    """(1 + resamples, block): how much each block counts. Each source is resampled on its own.
+    """How much each block counts in each resample, of shape (1 + resamples, blocks).
+
+    The first row is all 1. Each source is resampled on its own.
 
     Drawing n - 1 of n blocks keeps the variance unbiased when n is small (Rao and Wu, 1988).
     """
@@ -162,5 +170,6 @@ def _block_weights(sources: NDArray[np.str_], resamples: int) -> NDArray[np.floa
 
 
 def _means(keyed: list[tuple[Key, Resampled]]) -> dict[Key, Resampled]:
+    """Average the values that share a key."""
     keys = dict.fromkeys(key for key, _ in keyed)
     return {key: np.mean([value for own, value in keyed if own == key], axis=0) for key in keys}

@@ -39,7 +39,7 @@ Block = TypeVar("Block", bound=_InSplit)
 
 
 def split_of(block_number: int) -> str:
-    """Every third block is for development."""
+    """The split that a block belongs to: every third is for development, the rest for the test."""
     return DEVELOPMENT if block_number % 3 == 1 else TEST
 
 
@@ -56,7 +56,10 @@ def choose_blocks(blocks: Sequence[Block], most: int, rng: np.random.Generator) 
 def genome_blocks(
     eligibility: Eligibility, span_bp: int, most: int, rng: np.random.Generator
 ) -> list[GenomeBlock]:
-    """Blocks that each hold `span_bp` eligible bases from their `window_start`."""
+    """Cut the genome into blocks that do not overlap, and choose up to `most` at random.
+
+    Each holds `span_bp` eligible bases from its `window_start`.
+    """
     eligibility.require_windows(1, span_bp)
     blocks: list[GenomeBlock] = []
     for chrom in eligibility.chroms:

@@ -61,7 +61,7 @@ class Identity(NamedTuple):
 
 
 def make_table(rows: Sequence[Row], made_from: str, rng: np.random.Generator) -> pd.DataFrame:
-    """The rows, with ids and in an order that say nothing of their answers.
+    """Make the table of pairs, whose ids and order say nothing of the rows' answers.
 
     A case's rows stay together, since they share a reference.
     """
@@ -93,12 +93,14 @@ def as_pairs(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def rows_of(pairs: pd.DataFrame) -> Iterator[Row]:
+    """Yield each row of a table of pairs as a `Row`, with its details parsed from JSON."""
     for cells in zip(*(pairs[name].tolist() for name in Row._fields), strict=True):
         row = Row(*cells)
         yield row._replace(details=json.loads(str(row.details)))
 
 
 def identify(pairs: pd.DataFrame) -> Identity:
+    """Name a suite by its sources of maps, its version and a digest of its whole table."""
     sets = sorted(set(pairs["source"]) - {PREDICTED})
     name = f"predicted maps and {', '.join(sets)}" if sets else "predicted maps only"
     cells = [VERSION, *(pairs[column].tolist() for column in COLUMNS)]

@@ -170,7 +170,10 @@ def _best_published(
     told: Collection[str],
     tracks: Sequence[str],
 ) -> dict[str, str | None]:
-    """The blind ones compete on every track, on that track's tasks."""
+    """Pick each track's most skilled published scorer, on the development split.
+
+    Scorers that are not told the change's place compete on every track, on that track's tasks.
+    """
     in_split = (pairs["split"] == DEVELOPMENT).to_numpy()
     if not in_split.any():
         return dict.fromkeys(tracks)
@@ -190,6 +193,7 @@ def _best_published(
 def _compare(
     yardstick: Yardstick, skill: Skill, rival: Skill | None, against: str | None
 ) -> Comparison:
+    """Test a plug-in's skill against that of `rival`, the published scorer named `against`."""
     if rival is None or against is None:
         return Comparison(overall=float(skill.overall[0]))
     difference = skill.overall - rival.overall
@@ -213,6 +217,7 @@ def _compare(
 
 
 def _estimate(yardstick: Yardstick, skill: Resampled, level: Level | None = None) -> list[float]:
+    """A skill and the two ends of its 95% interval, which are kept within -1 and 1."""
     return [float(skill[0]), *np.clip(yardstick.interval(skill, level), -1, 1).tolist()]
 
 

@@ -62,7 +62,10 @@ def _setting(change: str, level: float) -> tuple[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`values` has a row for each of `pairs` and a column for each scorer in `about`."""
+    """The scores of the tasks of release 0.1.0, and the scorecard that follows from them.
+
+    `values` has a row for each of `pairs` and a column for each scorer in `about`.
+    """
 
     pairs: pd.DataFrame
     values: pd.DataFrame
@@ -71,18 +74,22 @@ class Evaluation:
 
     @cached_property
     def controls(self) -> list[str]:
+        """The names of the controls, which check the tasks themselves."""
         return [name for name in self.values if self.about[name]["family"] == "control"]
 
     @cached_property
     def methods(self) -> list[str]:
+        """The names of all the scorers but the controls."""
         return [name for name in self.values if name not in self.controls]
 
     @cached_property
     def new(self) -> list[str]:
+        """The names of the methods marked as new, which are compared with the built-in ones."""
         return [name for name in self.methods if self.about[name]["new"]]
 
     @cached_property
     def built_in(self) -> list[str]:
+        """The names of the methods that are not new."""
         return [name for name in self.methods if name not in self.new]
 
     @cached_property
@@ -96,11 +103,15 @@ class Evaluation:
         return self.pairs[matches].sort_values(["case", "level"])
 
     def scores(self, rows: pd.DataFrame) -> Floats:
+        """The scores of these rows of the table of pairs, of shape (rows, scorers)."""
         return self.values.loc[rows.index].to_numpy()
 
     @cached_property
     def blocks(self) -> Blocks:
-        """Of the cases. Every task and scorer is resampled with the same draws."""
+        """The blocks that the cases lie in.
+
+        Every task and scorer is resampled with the same draws.
+        """
         cases = self.pairs[self.pairs["task"] == "detection"].groupby("case").first()
         starts = cases["window_start"]
         return genome_blocks(cases["chrom"], starts, starts + self.window_bp)
@@ -180,10 +191,12 @@ class Evaluation:
 
     @cached_property
     def measures(self) -> list[Measure]:
+        """Every measure that is taken of each scorer."""
         return list(self._measures())
 
     @property
     def card_measures(self) -> list[Measure]:
+        """The measures that the scorecard shows."""
         return [measure for measure in self.measures if measure.on_card]
 
     @cached_property

@@ -65,7 +65,7 @@ def chance_above(n_floor: int) -> float:
 
 
 def two_sided_p(estimate: Floats, resampled: Floats, n_blocks: int) -> Floats:
-    """Of a true value of 0, by Student's t with the standard error of the resampled blocks."""
+    """The two-sided p of a true value of 0, by Student's t with the resamples' standard error."""
     error = resampled.std(axis=0) * np.sqrt(n_blocks / (n_blocks - 1))
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(abs(estimate) < 1e-9, 0, abs(estimate) / error)

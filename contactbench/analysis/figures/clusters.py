@@ -29,7 +29,10 @@ def _draw(
     colours: dict[str, str],
     kind_colours: dict[str, str],
 ) -> Page:
-    """`pairs` holds each pair's `cluster` and `kind`, in the order in which they are drawn."""
+    """Draw the clustered heatmap of one frame.
+
+    `pairs` holds each pair's `cluster` and `kind`, in the order in which they are drawn.
+    """
     names, height = label_width(colours) + 0.35, _ROW * len(colours)
     gallery_top = height + 1.25
     gallery = math.ceil(len(tiles) / 3) * TILE_HEIGHT + 0.45 if tiles else 0

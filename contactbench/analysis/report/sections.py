@@ -14,7 +14,10 @@ from contactbench.analysis.figures.page import Page
 
 @dataclass(frozen=True)
 class Plot:
-    """Saved as figures/NAME.png and .pdf, with `source`, the numbers drawn, as figures/NAME.tsv."""
+    """A figure of the report.
+
+    It is saved as figures/NAME.png and .pdf, with `source`, the numbers drawn, as figures/NAME.tsv.
+    """
 
     name: str
     draw: Callable[[], Page]
@@ -24,7 +27,9 @@ class Plot:
 
 @dataclass(frozen=True)
 class Table:
-    """Saved as tables/NAME.tsv, and if `shown`, printed in the report, where it can be sorted.
+    """A table of the report.
+
+    It is saved as tables/NAME.tsv and, if `shown`, printed in the report, where it can be sorted.
 
     The report prints columns `x`, `x_low` and `x_high` as one value with its interval, leaves out
     empty columns, and puts `pictures` (one WebP image or None for each row) in a column of its own.

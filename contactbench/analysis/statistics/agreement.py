@@ -72,11 +72,18 @@ class Weighted:
         return (up_to > place) & self._nonzero
 
     def top_sets(self) -> NDArray[np.bool_]:
-        """[method, pair]: at or above the method's 95th percentile, and not 0."""
+        """Which pairs each method scores at or above its 95th percentile, and not 0.
+
+        The shape is (methods, pairs).
+        """
         return self._top(*self._counts(np.ones((1, self._order.shape[1]), np.float32))[1:])[0]
 
     def spearman_and_overlap(self, weights: Weights) -> Floats:
-        """[resample, 0 or 1, a, b]. Each method is ranked among all the pairs that it scored."""
+        """Spearman's correlation and the overlap of top sets, for every two methods a and b.
+
+        The axes are [resample, 0 for Spearman or 1 for overlap, a, b]. Each method is ranked among
+        all the pairs that it scored.
+        """
         ranks, up_to, total = self._counts(weights)
         top = self._top(up_to, total)
         ranks += up_to

@@ -29,7 +29,7 @@ _TOP_WINDOWS = 10
 
 
 class Contrasts(NamedTuple):
-    """Tables that start with the two conditions."""
+    """The results of comparing conditions, as tables that start with the two conditions."""
 
     summary: pd.DataFrame
     """A row for each score: `between`, `within`, and each effect with its 95% interval."""

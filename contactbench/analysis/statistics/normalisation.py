@@ -45,7 +45,10 @@ def normalised(stratum: ScoreTable) -> pd.DataFrame:
 
 
 def empirical_p(stratum: ScoreTable) -> pd.DataFrame:
-    """(1 + deletions that score as high) / (1 + deletions); a deletion is not its own control."""
+    """Each score's p against the random deletions: (1 + those that score as high) / (1 + all).
+
+    A deletion is not its own control.
+    """
     is_deletion = stratum.in_baseline
     p = {
         method: upper_tail_p(scores, scores[is_deletion], is_deletion)
@@ -55,7 +58,10 @@ def empirical_p(stratum: ScoreTable) -> pd.DataFrame:
 
 
 def _resampled_medians(stratum: ScoreTable, rows: NDArray[np.bool_]) -> Floats:
-    """[resample, method], or NaN if the pairs lie in too few blocks for an interval."""
+    """Each method's median in each resample, of shape (resamples, methods).
+
+    It is NaN if the pairs lie in too few blocks for an interval.
+    """
     values, blocks = stratum.values.to_numpy()[rows], stratum.blocks[rows]
     if blocks.occupied < FEWEST_BLOCKS:
         return np.full((RESAMPLES, values.shape[1]), np.nan)

@@ -23,7 +23,8 @@ def percentiles(values: Vector, null: Vector) -> Vector:
 
 
 def upper_tail_p(values: Vector, null: Vector, in_null: NDArray[np.bool_] | None = None) -> Vector:
-    """(1 + k) / (1 + n) for each value, where k of the null's n values are at least as high.
+    """Each value's one-sided p, (1 + k) / (1 + n), where k of the null's n values are as high or
+    higher.
 
     A value that `in_null` marks is one of the null's own, and is compared with the others.
     """

@@ -18,7 +18,10 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Each table starts with `frame` and `cell_type`, and all but `baselines` go on with `kind`."""
+    """The tables of statistics that a run's report is made from.
+
+    Each starts with `frame` and `cell_type`, and all but `baselines` go on with `kind`.
+    """
 
     concordance: pd.DataFrame
     top_overlap: pd.DataFrame

@@ -37,6 +37,8 @@ from contactbench.models.frame_rules import outdated_notice
 
 @dataclass(frozen=True)
 class AnalyzeOptions(LocalWorkerOptions):
+    """The options of `analyze`."""
+
     source: Annotated[
         Location, Option("A run folder, or a TSV or CSV of scores with a row per pair.")
     ]

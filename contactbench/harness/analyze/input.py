@@ -23,7 +23,7 @@ from contactbench.text.tables import read_table
 def run_scores(
     run: RunFolder, scores: Sequence[str] = (), group_by: Sequence[str] = ()
 ) -> ScoreTable:
-    """scores.tsv, split by the roles in scores.json."""
+    """Read a run's scores.tsv, and split its columns by their roles in scores.json."""
     if not (run.scores.exists() and run.manifest.exists()):
         raise InputError(
             f"{run.path} lacks {run.scores.name} or {run.manifest.name}; run `contactbench score` "
@@ -46,5 +46,8 @@ def run_scores(
 def bare_scores(
     path: Path, scores: Sequence[str] = (), group_by: Sequence[str] = ()
 ) -> tuple[ScoreTable, list[str]]:
-    """Any table with a row per pair, and the columns that group it. Says how it was read."""
+    """Read any table of scores with a row per pair; returns it and the columns that group it.
+
+    It tells the user how the table was read.
+    """
     return interpret_table(read_table(path, most_rows=MAX_PAIRS), path, scores, group_by, say)

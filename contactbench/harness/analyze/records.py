@@ -35,7 +35,7 @@ def is_evaluation(folder: RunFolder) -> bool:
 
 
 def checked_manifest(run: RunFolder) -> dict[str, Any]:
-    """scores.json, with the types of the entries that a report prints checked."""
+    """Read scores.json, and check the types of the entries that a report prints."""
     if is_evaluation(run):
         raise InputError(f"{run.path} is a run's evaluation; give the run's own folder instead.")
     manifest = read_manifest(run)

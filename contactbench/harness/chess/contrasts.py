@@ -39,6 +39,8 @@ from contactbench.text.bedpe import read_pairs
 
 @dataclass(frozen=True)
 class ControlOptions(ScanOptions):
+    """The options of `chess control`."""
+
     reference: Contacts
     query: Contacts
     control: Contacts
@@ -86,6 +88,8 @@ def chess_control(options: ControlOptions) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class PermuteOptions(ScanOptions):
+    """The options of `chess permute`."""
+
     reference: Contacts
     query: Contacts
     pairs: Pairs

@@ -27,6 +27,8 @@ from contactbench.text.pair_tables import pairs_of_features
 
 @dataclass(frozen=True)
 class CrosscorrelateOptions(Options):
+    """The options of `chess crosscorrelate`."""
+
     features: Annotated[Location, Option("gained_features.tsv or lost_features.tsv.")]
     pairs: Pairs
     out: OutFolder

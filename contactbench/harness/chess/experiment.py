@@ -35,6 +35,8 @@ _LIBRARIES = ("numpy", "scipy", "scikit-image", "numba")
 
 @dataclass(frozen=True, kw_only=True)
 class ExperimentOptions(LocalWorkerOptions):
+    """The options of `chess experiment`."""
+
     out: OutFolder
     contacts: Annotated[Location | None, Option("A Hi-C file. Default: synthetic maps.")] = None
     regions: BinFile = None

@@ -23,6 +23,8 @@ from contactbench.text.bedpe import read_pairs
 
 @dataclass(frozen=True)
 class ExtractOptions(Options):
+    """The options of `chess extract`."""
+
     pairs: Pairs
     reference: Contacts
     query: Contacts

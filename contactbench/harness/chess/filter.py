@@ -25,6 +25,8 @@ _TESTED_COLUMNS = ("p_bg", "q_bg", "z_bg", "ssim", "SN", "z_ssim")
 
 @dataclass(frozen=True)
 class FilterOptions(Options):
+    """The options of `chess filter`."""
+
     results: Annotated[Location, Option("A table from `chess sim`.")]
     pairs: Pairs
     out: Annotated[Location, Option("The start of the names of the files to write.")]

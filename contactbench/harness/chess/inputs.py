@@ -34,6 +34,8 @@ from contactbench.text.sizes import assembly_sizes, read_sizes
 
 @dataclass(frozen=True)
 class WindowOptions(Options):
+    """The options of the commands that write sliding windows along a genome."""
+
     genome: Annotated[Location, Option("Chromosome sizes, a Hi-C file, or a name like hg38.")]
     window: Annotated[int | str, Option("The windows' length, in bp or like 250kb.")]
     step: Annotated[int | str, Option("From one window's start to the next, likewise.")]
@@ -42,6 +44,8 @@ class WindowOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class PairsOptions(WindowOptions):
+    """The options of `chess pairs`."""
+
     chromosome: Annotated[str | None, Option("Only this chromosome.")] = None
     file_input: Annotated[bool, Option("GENOME is a file, never a name.")] = False
 
@@ -58,6 +62,8 @@ def write_scan_pairs(options: PairsOptions) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class BackgroundOptions(WindowOptions):
+    """The options of `chess background`."""
+
     strand: Annotated[str | None, Option("+ or -. Default: both.", choices=("+", "-"))] = None
 
 
@@ -85,6 +91,8 @@ def _chromosome_sizes(genome: str, is_file: bool = False) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class ExpectedOptions(Options):
+    """The options of `chess oe`."""
+
     matrix: Annotated[Location, Option("Rows of bin, bin and value.")]
     regions: Annotated[Location, Option("BED of its bins.")]
     out: OutFile
@@ -100,6 +108,8 @@ def write_observed_over_expected(options: ExpectedOptions) -> None:
 
 @dataclass(frozen=True)
 class SyntheticOptions(Options):
+    """The options of `chess synthetic`."""
+
     out: Annotated[Location, Option("OUT.sparse and OUT.bed are written.")]
     _: KW_ONLY
     bins: Annotated[int, Option("Side, in bins of 10 kb.", limits=(MIN_BINS, MOST_BINS))] = 100

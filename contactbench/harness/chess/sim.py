@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SimOptions(ScanOptions):
+    """The options of `chess sim`."""
+
     reference: Contacts
     query: Contacts
     pairs: Pairs

@@ -161,7 +161,7 @@ def samples_for_run(settings: Settings) -> list[ListedSample]:
 def evaluate_run(
     run: RunFolder, settings: Settings, predictor: Predictor, samples: Sequence[ListedSample]
 ) -> None:
-    """The stage as `run` takes it, on a locked folder that has just been scored."""
+    """Evaluate as the last stage of `run`, on a locked folder that has just been scored."""
     per_kind = min(settings.per_kind, STANDARD_PER_KIND)
     request = Request(settings.seed, per_kind, samples_digest(samples))
     folder = SuiteFolder(run, request.folder_name)
@@ -226,7 +226,7 @@ def _machine_and_model(options: EvaluateOptions) -> dict[str, Any]:
 def _note_samples(
     folder: SuiteFolder, sources: Sequence[str], samples: Sequence[ListedSample]
 ) -> None:
-    """The same libraries may have moved since the suite was drawn."""
+    """Record where the suite's libraries are now, as they may have moved since it was drawn."""
     design = folder.design()
     if recorded_samples(design) != tuple(samples):
         ownership.reserve(folder.run, [folder.design_file])

@@ -32,7 +32,7 @@ _PLACE_COLUMNS = ["id", "chrom", "map_start", "bin_bp", "n_bins"]
 
 
 class TaskPair(NamedTuple):
-    """A development pair with its answer. The maps, and the names after them, are a scorer's."""
+    """A development pair with its answer, and its maps and facts as a scorer would get them."""
 
     id: str
     family: str

@@ -61,6 +61,7 @@ def make_suite(
 
 
 def _inputs(settings: Settings, predictor: Predictor) -> dict[str, object]:
+    """What a run and its suites must share: the model, the genome, the blacklist and the sites."""
     blacklist = blacklist_file(settings)
     return {name: predictor.identity[name] for name in _MODEL_AND_GENOME} | {
         "blacklist_sha256": blacklist and checksum(blacklist),
@@ -69,6 +70,7 @@ def _inputs(settings: Settings, predictor: Predictor) -> dict[str, object]:
 
 
 def _remember_model(run: RunFolder, settings: Settings) -> None:
+    """Put the model and its weights in run.json, unless it has the provenance of maps already."""
     model = settings.model if isinstance(settings.model, str) else None
     if "provenance" not in (record := run.record()):
         run.update(settings=record["settings"] | {"model": model, "weights": settings.weights})
@@ -82,6 +84,7 @@ def _draw(
     predictor: Predictor,
     made_from: str,
 ) -> None:
+    """Draw the suite, and write its design.json and its table of pairs."""
     geometry = predictor.geometry
     pairs, notes = draw_suite(
         find_design(settings, predictor.genome.open(), geometry.window_bp),
@@ -114,6 +117,7 @@ def _draw(
 
 
 def _predict_template(folder: SuiteFolder, predictor: Predictor) -> None:
+    """Predict and store the map that the distortions start from; note it if its domain is weak."""
     ((_, template),) = predictor.workers.map(_template, [predictor])
     note = (
         f"CTCF motifs give this model no clear domain (a contrast of {template.contrast:.2g}), "
@@ -131,7 +135,7 @@ def _template(predictor: Predictor) -> Template:
 
 
 def _layout(windows: Sequence[Window], predictor: Predictor) -> StoreLayout:
-    """Row k of the store pairs map k with the same window unedited."""
+    """Lay out the suite's maps.h5, in which row k pairs map k with the same window unedited."""
     numbers = {window: number for number, window in enumerate(windows)}
     map_ids = [
         (numbers.get(Window(window.chrom, window.start), number), number)

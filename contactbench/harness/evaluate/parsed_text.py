@@ -46,7 +46,10 @@ class _ParsedText(ContactFile):
 
 
 def open_library(source: str, bins: str, sha256: str) -> ContactFile:
-    """`open_contacts`, through the cache for small files of text. `sha256` is of their contents."""
+    """Open a library as `open_contacts` does, but cache what is parsed from small text files.
+
+    `sha256` is the digest of the files' contents.
+    """
     path, _, _ = split_source(source)
     key = digest([sha256, path.name, code_version(hic)])  # a dump's name gives its chromosome
     kept = cache_folder() / "libraries" / f"{key[:32]}.npz"

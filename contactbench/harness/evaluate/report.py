@@ -69,7 +69,10 @@ class Evaluations:
         return found | {"suite": str(identify(self.suite.pairs))}
 
     def sections(self, scores: ScoreTable | None, chosen: Collection[str] = ()) -> list[Section]:
-        """`scores` are the run's own, if any. If some scorers are `chosen`, the rest are hidden."""
+        """Make the report's sections on the tasks with known answers.
+
+        `scores` are the run's own, if any. If some scorers are `chosen`, the rest are hidden.
+        """
         hidden = [name for name in self.scorers if chosen and name not in chosen]
         sections: list[Section | None] = []
         if self.suite:
@@ -86,7 +89,7 @@ class Evaluations:
 
 
 def read_evaluations(run: RunFolder) -> Evaluations:
-    """Both kinds of a run's evaluation, from their small files."""
+    """Read a run's suite and its earlier scorecard, whichever it has, without opening any maps."""
     with fitting_together(run.evaluation):
         earlier = read_earlier_evaluation(run)
     return Evaluations(read_suite(run), earlier)

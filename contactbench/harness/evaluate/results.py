@@ -33,7 +33,11 @@ _MISSING_COLUMNS = ["id", "score", "status", "reason"]
 
 
 class Distortions(NamedTuple):
-    """`steps` has change, level and step (from 0). `scores` has the same rows, and scorers."""
+    """The steps of the distortions, and each scorer's score at each step.
+
+    `steps` has the columns change, level and step (from 0). `scores` has the same rows, and a
+    column for each scorer.
+    """
 
     steps: pd.DataFrame
     scores: pd.DataFrame
@@ -59,6 +63,7 @@ class StoredSuite:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
+        """The suite's scores.json, with each entry's record and each failure."""
         return read_record(self.folder.manifest, {"columns": dict, "failures": dict})
 
     @cached_property
@@ -81,7 +86,7 @@ class StoredSuite:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """Indexed by the pairs' ids, in their order, with a column for each entry."""
+        """The scores, with a row for each pair, by id and in order, and a column per entry."""
         table = read_written_table(self.folder.scores, ["id"])
         is_whole = all(name in table and table[name].dtype.kind in "fi" for name in self.about)
         if not is_whole or list(table.get("id", [])) != list(self.pairs["id"]):
@@ -95,6 +100,7 @@ class StoredSuite:
 
     @cached_property
     def distortions(self) -> Distortions:
+        """The steps of the distortions, with their stored scores."""
         steps = distortion_steps(self.geometry)
         steps["step"] = steps.groupby("change").cumcount()
         table = read_written_table(self.folder.distortions, ["id"])
@@ -109,6 +115,7 @@ class StoredSuite:
 
     @property
     def geometry(self) -> Geometry:
+        """The sizes of the window and the map of the model that predicted the suite."""
         return self.folder.geometry()
 
     @property
@@ -117,6 +124,7 @@ class StoredSuite:
         return list(self.design["notes"])
 
     def verdict(self, split: str = TEST, hidden: Collection[str] = ()) -> Verdict:
+        """Rank the stored scores on one split, leaving the `hidden` entries out of the tables."""
         return judge_entries(self.pairs, self.scores, self.about, split, hidden)
 
     def materials(self) -> Materials:
@@ -156,6 +164,8 @@ def judge_entries(
     split: str = TEST,
     hidden: Collection[str] = (),
 ) -> Verdict:
+    """Call `judge`, with each entry's standing, track and cost taken from its record in `about`."""
+
     def having(key: str, value: str) -> list[str]:
         return [name for name, entry in about.items() if entry[key] == value]
 

@@ -31,7 +31,10 @@ class ListedSample(NamedTuple):
 
 
 def find_samples(sources: Sequence[str], mirror: str | None) -> list[ListedSample]:
-    """The rows of these tables and published sets. A set replaces an earlier one of its name."""
+    """List the libraries of these tables and published sets, downloading the latter if need be.
+
+    A set replaces an earlier one of its name.
+    """
     found: list[ListedSample] = []
     for source in sources:
         if source in downloads.MEASURED_SETS:
@@ -63,12 +66,13 @@ def _listed(table: str, line: Any, cells: dict[Any, str]) -> ListedSample:
 
 
 def _contents(file: str, bins: str) -> str:
+    """A digest of a library's file, of the part of it that is named, and of any file of bins."""
     path, group, suffixes = split_source(file)
     return digest([checksum(path), group, suffixes, bins and checksum(Path(bins))])
 
 
 def samples_digest(samples: Sequence[ListedSample]) -> str:
-    """The same for the same libraries, wherever their files lie and in whatever order."""
+    """A digest of the libraries, which does not depend on their order or where their files lie."""
     return digest(sorted((sample.cells, sample.sha256) for sample in samples))
 
 
@@ -82,7 +86,7 @@ def recorded_samples(design: dict[str, Any]) -> tuple[ListedSample, ...]:
 
 
 def first_changed(samples: Sequence[ListedSample]) -> str:
-    """The first file that has gone or changed since it was listed, or nothing."""
+    """The first file that has gone or changed since it was listed, or "" if none has."""
     for sample in samples:
         try:
             if _contents(sample.file, sample.bins) != sample.sha256:

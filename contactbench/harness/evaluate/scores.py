@@ -117,6 +117,7 @@ def _say_left_out(scorers: Sequence[PortableScorer], reason: str) -> None:
 
 
 def track_of(scorer: PortableScorer) -> str:
+    """A scorer's track on the leaderboard: whole chromosomes, told the place, or blind."""
     if scorer.whole and not scorer.has_pair_form:
         return WHOLE_CHROMOSOME
     return TOLD if scorer.asks_for_edit else BLIND
@@ -130,7 +131,10 @@ def score_pairs(
     strict: bool,
     split: str | None = None,
 ) -> ScoredColumns:
-    """These scorers' columns, through the suite's cache. With a `split`, the other is left NaN."""
+    """Score the suite's pairs, reusing what its cache holds.
+
+    With a `split`, the other split's scores are left NaN.
+    """
     maker = pair_maker(folder)
     wholes = [each for each in scorers if track_of(each) == WHOLE_CHROMOSOME]
     of_pairs = [each for each in scorers if each not in wholes]
@@ -151,13 +155,16 @@ def score_pairs(
 
 
 def chosen_alone(specs: Sequence[Any], settings: str | None) -> Choice:
-    """Just these scorers, whatever a folder remembers."""
+    """Choose just the scorers in `specs`, without any that a folder remembers."""
     nothing = read_manifest(None) | {"built_ins": False}
     return choose(nothing, specs, settings, consent.is_allowed, consent.allow)
 
 
 def _with_published(choice: Choice) -> Choice:
-    """The yardsticks, then the run's scorers. `published` means all, whatever the run's maps."""
+    """Add the published scorers that every suite runs, ahead of the run's own.
+
+    If the run asked for `published`, all of those are added, whether or not they suit its maps.
+    """
     specs = yardstick_names()
     if catalogue.PUBLISHED in choice.specs:
         specs.append(catalogue.PUBLISHED)

@@ -64,6 +64,7 @@ class PairMaker:
 
     @contextmanager
     def read_whole(self, comparison: WholeComparison) -> Iterator[ChromosomePair]:
+        """Give a comparison's two whole chromosomes, as scorers receive them."""
         yield make_chromosomes(comparison, self.materials())
 
 
@@ -85,7 +86,7 @@ def _map_numbers(table: pd.DataFrame) -> dict[Window, int]:
 
 
 def why_no_pairs(folder: SuiteFolder) -> str:
-    """What keeps the suite's pairs from being made, and the way out; nothing if they can be."""
+    """Say why the suite's pairs cannot be made and what to do, or return "" if they can be."""
     if not folder.has_maps:
         return f"{folder.path} has no maps; `contactbench evaluate` predicts them again"
     design = folder.design()
@@ -100,6 +101,7 @@ def why_no_pairs(folder: SuiteFolder) -> str:
 
 
 def pair_maker(folder: SuiteFolder) -> PairMaker:
+    """The `PairMaker` of a suite's folder, or an InputError that says why it can make no pairs."""
     if reason := why_no_pairs(folder):
         raise InputError(f"{reason}.")
     with open_pairs(folder.maps) as stored:
@@ -108,7 +110,10 @@ def pair_maker(folder: SuiteFolder) -> PairMaker:
 
 
 def pair_source(maker: PairMaker, pairs: pd.DataFrame, split: str | None) -> PairSource:
-    """The pairs, or one split's, in the table's order, in which neighbours share their work."""
+    """Batch the suite's pairs, or one split's, for the scorers.
+
+    They keep the table's order, in which neighbours share their work.
+    """
     wanted = np.flatnonzero(pairs["split"] == split) if split else np.arange(len(pairs))
     return PairSource(
         pairs["id"].tolist(),
@@ -120,7 +125,10 @@ def pair_source(maker: PairMaker, pairs: pd.DataFrame, split: str | None) -> Pai
 
 
 def chromosome_source(maker: PairMaker, pairs: pd.DataFrame, split: str | None) -> PairSource:
-    """The same rows, with a batch for each chromosome of two real libraries, and no others."""
+    """Batch the pairs of real libraries for scorers of whole chromosomes.
+
+    A batch is one chromosome of two libraries; the suite's other pairs are in no batch.
+    """
     comparisons = {each.rows[0]: each for each in whole_comparisons(pairs, split)}
     source = pair_source(maker, pairs, split)
     return source._replace(
@@ -161,11 +169,12 @@ class Distorter:
 
 
 def distorter(folder: SuiteFolder) -> Distorter:
+    """The `Distorter` of a suite's stored template, with the suite's seed."""
     return Distorter(folder.read_template(), folder.geometry(), folder.design()["seed"])
 
 
 def distortion_source(folder: SuiteFolder) -> PairSource:
-    """A pair for each row of `distortion_steps`."""
+    """Batch the distortions for the scorers, with a pair for each row of `distortion_steps`."""
     maker = distorter(folder)
     steps = list(distortions.distortion_steps(maker.geometry).itertuples(index=False, name=None))
     return PairSource(

@@ -44,6 +44,7 @@ class Request(NamedTuple):
 
     @property
     def folder_name(self) -> str:
+        """The name of this suite's subfolder: its seed, and a digest of the whole request."""
         return f"seed{self.seed}-{digest([VERSION, *self])[:10]}"
 
 
@@ -74,14 +75,17 @@ class SuiteFolder:
 
     @property
     def is_drawn(self) -> bool:
+        """Whether the design and the table of pairs have been written."""
         return self.design_file.exists() and self.pairs.exists()
 
     @property
     def has_maps(self) -> bool:
+        """Whether the suite is drawn, and its maps and template are all predicted."""
         return self.is_drawn and self.template.exists() and self.maps.exists()
 
     @property
     def has_scores(self) -> bool:
+        """Whether the suite is drawn, and all its files of scores have been written."""
         scored = self.scores, self.missing, self.distortions, self.manifest
         return self.is_drawn and all(file.exists() for file in scored)
 
@@ -94,6 +98,7 @@ class SuiteFolder:
         return design
 
     def geometry(self) -> Geometry:
+        """The sizes of the model's window and map, from design.json."""
         return Geometry(**self.design()["geometry"])
 
     def read_pairs(self) -> pd.DataFrame:
@@ -112,6 +117,7 @@ class SuiteFolder:
             raise self.damaged(self.template, "it cannot be read") from error
 
     def damaged(self, file: Path, sign: str) -> InputError:
+        """The error to raise for a damaged file; `sign` says what is wrong with it."""
         return InputError(
             f"{file} is damaged ({sign}); restore it, or delete it and run `contactbench "
             "evaluate` again."

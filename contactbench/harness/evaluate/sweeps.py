@@ -23,6 +23,7 @@ _CHOICES = re.compile(rf"=\s*(?P<values>{_VALUE}(?:\s*\|\s*{_VALUE})+)|{_QUOTED}
 
 
 def is_sweep(scorer: Any) -> bool:
+    """Whether a --scorer gives several values for a parameter, as in `f[w=20|40]`."""
     return isinstance(scorer, str) and _first_choices(scorer) is not None
 
 
@@ -39,6 +40,7 @@ def variants(spec: str) -> list[str]:
 
 
 def _first_choices(spec: str) -> re.Match[str] | None:
+    """Find the first parameter of a spec that has several values."""
     if not (parameters := re.search(r"\[\s*\w+\s*=.*\]\s*$", spec)):
         return None
     found = _CHOICES.finditer(spec, parameters.start())
@@ -46,7 +48,10 @@ def _first_choices(spec: str) -> re.Match[str] | None:
 
 
 def choose_variants(sweeps: Sequence[str], choice: Choice) -> Choice:
-    """The sweeps' scorers, checked. A sweep may name a plug-in that is in the run's `choice`."""
+    """Load and check a scorer for each combination of values in the sweeps.
+
+    A sweep may name a plug-in that is in the run's `choice`.
+    """
     known = {n: each.source for n, each in choice.scorers.items() if isinstance(each.source, Spec)}
     specs = [str(parse_spec(text, known)) for sweep in sweeps for text in variants(sweep)]
     swept = chosen_alone(specs, choice.settings)
@@ -56,7 +61,10 @@ def choose_variants(sweeps: Sequence[str], choice: Choice) -> Choice:
 
 
 def judge_sweep(suite: StoredSuite, swept: Choice, workers: Workers, strict: bool) -> Verdict:
-    """The variants beside the best published scorer. No test pair is even scored."""
+    """Score the variants, and rank them beside the best published scorer.
+
+    Only the development split is used: no test pair is even scored.
+    """
     if not (suite.pairs["split"] == DEVELOPMENT).any():
         raise InputError("this suite has no development pairs to tune on; give a larger genome.")
     scorers = rankable(swept)
@@ -78,7 +86,7 @@ def judge_sweep(suite: StoredSuite, swept: Choice, workers: Workers, strict: boo
 
 
 def next_step(verdict: Verdict, swept: Choice, folder: str) -> str:
-    """How to get the verdict on the variant that did best."""
+    """Tell the user which variant did best, and the command that gets its verdict."""
     board = verdict.leaderboard
     best = board[board["scorer"].isin(swept.scorers)].nlargest(1, "overall")["scorer"].item()
     words = ["contactbench", "evaluate", folder, "--scorer", swept.entries[best]["source"]]

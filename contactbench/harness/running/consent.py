@@ -34,7 +34,10 @@ def is_allowed(code: Spec | Path) -> bool:
 
 
 def _note(code: Spec | Path) -> Path:
-    """The parameters count too, since one could name a pickle to load."""
+    """The file whose presence records that the user has named this code.
+
+    The parameters count too, since one could name a pickle to load.
+    """
     spec = code if isinstance(code, Spec) else Spec(code)
     file = spec.file and spec.file.resolve()
     name = digest([str(replace(spec, file=file)), file, os.environ.get("HOME")])

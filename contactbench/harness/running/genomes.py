@@ -35,10 +35,12 @@ class GenomeSource:
     seed: int = 0
 
     def open(self) -> UnpackedGenome:
+        """Open the genome, first unpacking or simulating it into the cache if it is not there."""
         return _open(self, cache_folder())
 
 
 def find_genome(settings: Settings) -> GenomeSource:
+    """Find the genome that the settings name: simulated, a FASTA file, or hg38 to download."""
     if settings.genome == "simulated":
         return GenomeSource(
             "simulated genome", digest(["simulated", settings.seed]), (), settings.seed
@@ -98,18 +100,24 @@ def _keep_fresh(path: Path, version: str, write: Callable[[], None]) -> None:
 
 
 def blacklist_file(settings: Settings) -> Path | None:
+    """The BED file of regions to avoid, downloaded if it is hg38's; None if there is none."""
     if settings.blacklist == "hg38":
         return downloads.hg38_blacklist(settings.mirror)
     return Path(settings.blacklist) if settings.blacklist else None
 
 
 def find_eligibility(settings: Settings, genome: UnpackedGenome) -> Eligibility:
+    """Where windows may lie: on the chosen chromosomes, clear of the blacklist."""
     blacklist = blacklist_file(settings)
     regions = read_regions(blacklist, genome) if blacklist else None
     return Eligibility(genome, genome.choose(settings.chroms), regions)
 
 
 def find_design(settings: Settings, genome: UnpackedGenome, window_bp: int) -> Design:
+    """Gather what edits are drawn from: the eligible windows and the CTCF sites.
+
+    The sites are the user's, or else come from a scan of the genome for the motif.
+    """
     eligibility = find_eligibility(settings, genome)
     eligibility.require_windows(1, window_bp)
     if settings.sites:
@@ -121,6 +129,7 @@ def find_design(settings: Settings, genome: UnpackedGenome, window_bp: int) -> D
 
 
 def _scanned_sites(genome: UnpackedGenome, chroms: Sequence[str]) -> pd.DataFrame:
+    """Scan these chromosomes for the CTCF motif, or read the cached table of an earlier scan."""
     path = genome.path.with_name(f"sites-{digest(chroms)[:16]}.tsv")
 
     def write() -> None:

@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Option:
-    """What a field's name, type and default do not say about an option."""
+    """An option's help text, flags and checks, which annotate its field in an options class."""
 
     help: str
     typed: Any = None

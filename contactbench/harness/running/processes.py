@@ -86,7 +86,10 @@ def start_trackers() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """For processes that are ours. By default, a fifth of importing SciPy and pandas goes on it."""
+    """Make Python's garbage collector run less often; call it only in processes that are ours.
+
+    By default, it takes a fifth of the time of importing SciPy and pandas.
+    """
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)  # and one more pass over all of them, at exit
 

@@ -61,7 +61,8 @@ _NO_SAMPLES = "none"
 
 
 def resolve(given: Mapping[str, Any], *earlier: RunFolder, default: str | None = None) -> Settings:
-    """The settings among a command's `given` options, over their `config` and their `preset`.
+    """Work out a command's settings: its `given` options win over the config, and that over the
+    preset.
 
     If these name no genome, they build on the first of the `earlier` folders that has settings,
     or else on the `default` preset.

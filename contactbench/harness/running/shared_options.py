@@ -23,7 +23,7 @@ Seed = Annotated[int, Option("The seed of every random draw.", limits=(0, 2**63 
 
 @dataclass(frozen=True, kw_only=True)
 class LocalWorkerOptions(Options):
-    """For a command whose jobs run on this machine."""
+    """The options of a command whose jobs run on this machine."""
 
     workers: Annotated[
         Workers | int | None,
@@ -38,7 +38,7 @@ class LocalWorkerOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerOptions(LocalWorkerOptions):
-    """For a command whose jobs may also run on a cluster."""
+    """The options of a command whose jobs may also run on a cluster."""
 
     scheduler: Annotated[
         str | None, Option("The address of a Dask scheduler whose workers share the run folder.")
@@ -52,7 +52,7 @@ class WorkerOptions(LocalWorkerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ScorerOptions(Options):
-    """For a command that scores pairs."""
+    """The options of a command that scores pairs."""
 
     scorers: Scorers = ()
     score_settings: Annotated[

@@ -21,7 +21,10 @@ class Stopped(KeyboardInterrupt):
 
 @contextmanager
 def stoppable() -> Iterator[None]:
-    """For a process that is ours: either signal unwinds the block, which then raises Stopped."""
+    """Make Ctrl-C or SIGTERM unwind the block, which then raises Stopped.
+
+    Use it only in a process that is ours.
+    """
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -50,7 +53,10 @@ def stoppable() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Put off both signals until the block ends. Processes that it starts have Ctrl-C blocked."""
+    """Put off Ctrl-C and SIGTERM until the block ends.
+
+    Processes that it starts have Ctrl-C blocked.
+    """
     received: list[int] = []
     try:
         with ExitStack() as undo:

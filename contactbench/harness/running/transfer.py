@@ -49,7 +49,10 @@ def transfer(url: str, path: Path, label: str) -> None:
 
 
 def _receive_whole(session: requests.Session, url: str, path: Path, label: str) -> None:
-    """urllib3 retries only until an answer begins. After that, each break is resumed here."""
+    """Download a file, resuming after each break.
+
+    urllib3's own retries end once an answer begins.
+    """
     retry, most_bytes = _RETRY, 0
     while True:
         try:

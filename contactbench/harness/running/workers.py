@@ -20,7 +20,7 @@ _TRIES_ALONE = 2
 
 
 class WorkerCrash(RuntimeError):
-    """One job kills every worker that runs it."""
+    """Raised when one job kills every worker that runs it."""
 
     def __init__(self, item: Any) -> None:
         super().__init__(
@@ -67,7 +67,9 @@ class Workers:
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], *, isolate: bool = False
     ) -> Iterator[tuple[Item, Result]]:
-        """(item, function(item)) as each finishes, in any order. A killed job is run again.
+        """Run `function` on each item, and yield (item, result) as each finishes, in any order.
+
+        A job whose worker is killed is run again.
 
         A single job or worker runs in this process, unless `isolate` asks to survive its crash.
         """

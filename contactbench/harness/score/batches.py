@@ -187,7 +187,10 @@ class _Scoring:
         return results
 
     def _finish(self, scorers: Sequence[PortableScorer]) -> None:
-        """All together, to share their tracks; after a crash, apart, to find whose it was."""
+        """Run these scorers' remaining batches together, so that they share their tracks.
+
+        After a crash they are run apart, to find whose it was.
+        """
         try:
             self._compute(scorers)
         except WorkerCrash as crash:

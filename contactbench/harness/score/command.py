@@ -241,7 +241,7 @@ def check_scorers(
 
 
 def _comparable(scorers: Iterable[PortableScorer]) -> list[PortableScorer]:
-    """Those whose values mean the same in another store, which a whole run's do not."""
+    """The scorers whose values mean the same in another store, which a whole run's do not."""
     return [scorer for scorer in scorers if scorer.whole != RUN]
 
 

@@ -156,7 +156,10 @@ def _read_gc(
 
 
 def _require_same_length(file: ContactFile, chrom: str, length_bp: int, genome: str) -> None:
-    """Text gives only the end of its last bin, or without a BED of bins, of its last read."""
+    """Stop if a chromosome has one length in the Hi-C file and another in the genome.
+
+    Text gives only the end of its last bin, or without a BED of bins, of its last read.
+    """
     excess_bp = file.lengths[chrom] - length_bp
     slack_bp = file.bin_bp if file.is_text else 0
     if excess_bp > slack_bp or (file.knows_lengths and -excess_bp > slack_bp):

@@ -106,7 +106,7 @@ def _read_pairs(
 
 
 def chromosomes_of(source: PairSource) -> PairSource | None:
-    """The same rows in a batch for each chromosome and pair of files; None without such files."""
+    """Batch the same rows by chromosome and pair of Hi-C files; None if there are no such files."""
     if source.is_by_chromosome:
         return source
     pairs = source.store

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block finishes."""
+    """Give a scratch path to write to, which replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".unfinished-{uuid.uuid4().hex[:12]}-{path.name}")
     try:
@@ -67,7 +67,10 @@ class _Writes(io.RawIOBase):
 
 @contextmanager
 def atomic_hdf5(path: Path) -> Iterator[Any]:
-    """`atomic`, for a new h5py file. It is built in memory, since HDF5 crashes on a full disk."""
+    """Give a new h5py file, which replaces `path` only if the block finishes.
+
+    It is built in memory, since HDF5 crashes on a full disk.
+    """
     import h5py
 
     with h5py.File(writes := _Writes(), "w") as file:
@@ -116,7 +119,10 @@ def read_json(path: Path) -> Any:
 
 
 def read_record(path: Path, types: Mapping[str, type]) -> dict[str, Any]:
-    """A JSON object of ours, whose entries have these types wherever they are present."""
+    """Read a JSON object that contactbench wrote, and check that its entries have these types.
+
+    An entry may be absent.
+    """
     record = read_json(path)
     if not isinstance(record, dict):
         raise InputError(f"{path} is damaged (it is not a JSON object); restore it or run again.")
@@ -147,7 +153,7 @@ def guard_formula(cell: Any) -> Any:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """A TSV whose text cannot run as a spreadsheet formula. `read_written_table` undoes that."""
+    """Write a TSV whose text cannot run as a spreadsheet formula; `read_written_table` reads it."""
     safe = table.copy(deep=False)
     for name in table.columns:
         if table[name].dtype.kind not in "biuf":
@@ -158,7 +164,10 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_written_table(path: Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:
-    """A table from `write_table`. `text_columns` stay text, so that the id 007 is not 7."""
+    """Read a table that `write_table` wrote.
+
+    `text_columns` stay text, so that the id 007 is not 7.
+    """
     import pandas as pd
 
     as_text = dict.fromkeys(text_columns, str)

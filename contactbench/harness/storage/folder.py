@@ -48,7 +48,10 @@ class RunFolder:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Be the folder's only writer. Stages may nest it; the system frees it if we are killed."""
+        """Hold the folder's lock, so that no other command writes to it during the block.
+
+        Stages may nest it, and the system frees it if the process is killed.
+        """
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; results need a folder.")
         is_new = not self.path.exists()
@@ -74,7 +77,7 @@ class RunFolder:
         return self.record_file.exists() and "format_version" in read_record(self.record_file, {})
 
     def record(self) -> dict[str, Any]:
-        """run.json; a folder that holds only a maps.h5 gives that file's provenance."""
+        """Read run.json or, in a folder that holds only a maps.h5, that file's provenance."""
         if self.has_record:
             record = read_record(self.record_file, _RECORD_TYPES)
             require_readable_version(self.path, record["format_version"], FORMAT_VERSION)
@@ -104,7 +107,7 @@ class RunFolder:
         self.update(identity=self.require_same(identity) | dict(identity), **sections)
 
     def require_same(self, identity: Mapping[str, Any]) -> dict[str, Any]:
-        """The checks of `claim`, with nothing written; returns the folder's identity so far."""
+        """Refuse as `claim` does, but write nothing. Returns the folder's identity so far."""
         earlier: dict[str, Any]
         if self.has_record and "identity" in (record := self.record()):
             earlier = record["identity"]

@@ -13,7 +13,10 @@ from contactbench.harness.storage.store import Pairs
 
 
 class ScoreCache:
-    """Results by key (which code made them) and batch. Each `put` is all or nothing."""
+    """A cache of scores, by batch and by a key for the code that made them.
+
+    Each `put` is all or nothing.
+    """
 
     def __init__(self, database: sqlite3.Connection, maps_digest: str) -> None:
         self._database, self._maps = database, maps_digest
@@ -49,7 +52,7 @@ class ScoreCache:
 
 @contextmanager
 def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
-    """The cache of a store. One that is damaged, or of other maps, starts again empty.
+    """Open a store's cache of scores. One that is damaged, or of other maps, starts again empty.
 
     The caller holds the lock of the store's folder.
     """
@@ -79,7 +82,7 @@ def open_cache(pairs: Pairs) -> Iterator[ScoreCache]:
 
 
 def _connect(path: Path) -> closing[sqlite3.Connection]:
-    """Without SQLite's own locks, which some network file systems refuse."""
+    """Open the database without SQLite's own locks, which some network file systems refuse."""
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?nolock=1", uri=True))
 
 

@@ -24,7 +24,7 @@ NO_MAPS = "no maps"
 
 
 def read_manifest(folder: RunFolder | None) -> dict[str, Any]:
-    """scores.json, or that of a folder that has not been scored."""
+    """Read a folder's scores.json, or give an empty one if the folder has not been scored."""
     empty: dict[str, Any] = {
         "score_settings": None,
         "built_ins": True,

@@ -68,7 +68,9 @@ class StoreLayout:
 
     @cached_property
     def offsets(self) -> NDArray[np.int64]:
-        """Map k is values[offsets[k] : offsets[k + 1]]."""
+        """Where each map starts among the stored values: map k is values[offsets[k] : offsets[k +
+        1]].
+        """
         return np.concatenate([[0], np.cumsum(packed_size(self.n_bins, self.first_diagonal))])
 
     @cached_property
@@ -199,7 +201,7 @@ class Pairs:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the table or any map does."""
+        """A digest of the store, which changes whenever the table or any map does."""
         return hashlib.sha256(self.layout_digest.encode() + self.checksums.tobytes()).hexdigest()
 
     def packed(self, map_id: int) -> Packed:

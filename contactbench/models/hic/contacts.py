@@ -31,6 +31,7 @@ class BinRange(NamedTuple):
 
     @property
     def n_bins(self) -> int:
+        """How many bins the range holds."""
         return self.stop - self.first
 
 
@@ -100,7 +101,7 @@ class ContactFile(ABC):
 
     @abstractmethod
     def _weights(self, chrom: str) -> Vector:
-        """Factors that multiply; anything but a positive number marks a bin as missing."""
+        """Each bin's weight as a factor; anything but a positive number marks it as missing."""
 
     @property
     def is_turned_over(self) -> bool:
@@ -108,7 +109,7 @@ class ContactFile(ABC):
         return False
 
     def will_read(self, n_diagonals: int) -> None:  # noqa: B027
-        """Notice of the widest band, for formats that cannot be read in part."""
+        """Announce the widest band that will be read, for formats that cannot be read in part."""
 
     def stored_expected(self, chrom: str) -> Vector | None:
         """The file's own mean balanced contact at each distance, if it keeps one."""
@@ -120,13 +121,16 @@ class ContactFile(ABC):
         return starts, np.minimum(starts + self.bin_bp, self.lengths[chrom])
 
     def _usable_weights(self, chrom: str) -> Vector:
-        """Balanced(i, j) = count * w_i * w_j. NaN for a bin that was filtered or has no reads."""
+        """Each bin's weight w, NaN if it was filtered or has no reads.
+
+        A pixel's balanced value is count * w_i * w_j.
+        """
         self.require_weights()
         weights = self._weights(chrom)
         return np.where(np.isfinite(weights) & (weights > 0), weights, np.nan)
 
     def given_weights(self, chrom: str) -> Vector:
-        """`weights`, but as other tools see them: a bin without reads keeps any that it has."""
+        """The bins' weights as other tools see them: a bin without reads keeps any that it has."""
         return self.weights(chrom)
 
     def require_weights(self) -> None:

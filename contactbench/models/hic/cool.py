@@ -90,7 +90,7 @@ class CoolFile(WeightedFile):
         return join_pixels(upper), join_pixels(lower)
 
     def _require_symmetry(self, upper: Pixels, rows: BinRange, n_diagonals: int) -> None:
-        """A file that stores both triangles must hold the same contacts in each."""
+        """Stop if a file that stores both triangles holds different contacts in each."""
         n_bins = len(self.edges(rows.chrom)[0])
         reach = rows._replace(stop=min(rows.stop + n_diagonals, n_bins))
         lower = self._triangles(reach, n_diagonals)[1]
@@ -159,7 +159,7 @@ class CoolFile(WeightedFile):
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
-        """For one read at a time, so that a notebook can go on to balance or rewrite the file."""
+        """Open the file for one read, so that a notebook can go on to balance or rewrite it."""
         try:
             with open_hdf5(self.path) as file:
                 yield file

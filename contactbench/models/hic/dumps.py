@@ -61,7 +61,7 @@ def dump_bins(
 
 
 def _choose_chromosome(path: Path, listed: BinTable | None, asked: str | None) -> str:
-    """The one that the file's name gives, or else the option, or else the BED's only one."""
+    """Choose a dump's chromosome: by its file's name, or the option, or as the BED's only one."""
     named = list(dict.fromkeys(_CHROMOSOME.findall(path.name)))
     if len(named) > 1:
         raise InputError(
@@ -92,7 +92,10 @@ def _choose_chromosome(path: Path, listed: BinTable | None, asked: str | None) -
 
 
 def _choose_bin_size(path: Path, starts: NDArray[np.float64], given_bp: int | None) -> int:
-    """The largest that fits the distinct starts; if they are few, the option's or the name's."""
+    """Choose a dump's bin size in bp: the largest that fits its distinct starts.
+
+    If those are few, it is the option's or the one in the file's name.
+    """
     factor = int(np.gcd.reduce(starts.astype(np.int64)))
     is_certain = len(starts) >= _ENOUGH_BINS
     if given_bp:

@@ -8,7 +8,7 @@ _MOST_CHROMOSOMES = 3
 
 
 class ReadAheadFile(ContactFile):
-    """The same contacts as `file`, for a scan that will read its first `n_diagonals` diagonals.
+    """A wrapper of `file` that reads ahead for a scan of its first `n_diagonals` diagonals.
 
     Asking for a window of a small chromosome reads all of that band, which is kept until the scan
     asks for it. Larger chromosomes are read as usual.

@@ -32,7 +32,10 @@ from contactbench.models.hic.unweighted import BalanceableFile
 
 
 class TextFile(BalanceableFile):
-    """Text cannot be read in part, so it is scanned and only the band is kept."""
+    """Contacts in sparse text or a Juicer dump.
+
+    Text cannot be read in part, so it is scanned and only the band is kept.
+    """
 
     is_text = True
 

@@ -160,7 +160,10 @@ class WeightedFile(BalanceableFile):
         return f"{super()._describe_weights()}, which {verb} in this file"
 
     def _explain_no_weights(self, chrom: str) -> str:
-        """Balancing often fails on one chromosome or at one resolution, where there are reads."""
+        """Say why a chromosome has no weights, and which normalisation to try instead.
+
+        Balancing often fails on one chromosome or at one resolution, where there are reads.
+        """
         n_bins = len(self.edges(chrom)[0])
         parts = (
             self.pixels(BinRange(chrom, first, min(first + _ROWS_AT_ONCE, n_bins)), _ROWS_AT_ONCE)

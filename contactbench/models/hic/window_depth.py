@@ -49,7 +49,10 @@ def reads_per_mb(
 
 
 def _reads(file: ContactFile, window: BinRange) -> float | None:
-    """None if the window's values are not counts, nor a multiple of them."""
+    """Count a window's reads beyond the ignored diagonals; None if its values are not counts.
+
+    Counts that were multiplied by one factor are divided by it again.
+    """
     pixels = file.pixels(window, window.n_bins)
     rows, columns, values = pixels = pixels.where(np.isfinite(pixels.values))
     if values.min(initial=0) < 0 or (one_read := value_of_one_read(pixels)) is None:
@@ -67,7 +70,7 @@ def _may_hold_counts(file: ContactFile) -> bool:
 
 
 class Thinning(NamedTuple):
-    """Each read is kept with probability `kept_share`."""
+    """How to thin a file's reads: each is kept with probability `kept_share`."""
 
     kept_share: float = 1.0
     seed: int = 0

@@ -54,7 +54,7 @@ class QueryBackground:
 
 
 class ListedBackground:
-    """The same windows for every pair, each given with its strand. Its methods are as above."""
+    """A background of the same listed windows for every pair, each given with its strand."""
 
     def __init__(self, windows: Iterable[tuple[BinSpan, str]]) -> None:
         firsts = defaultdict(list)
@@ -65,9 +65,11 @@ class ListedBackground:
             self._sets[chrom].append(WindowSet(n_bins, np.array(some), strand))
 
     def group(self, one: PlacedPair, chrom: str) -> int | None:
+        """The number of the pair's group, which is always 0 since all pairs share a background."""
         return 0
 
     def windows(self, genome: BinnedGenome, chrom: str, group: int) -> list[WindowSet]:
+        """The listed windows on a chromosome, in sets of one size and strand."""
         return self._sets[chrom]
 
 

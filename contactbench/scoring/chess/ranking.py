@@ -74,7 +74,7 @@ def _scorer_table(scorer: Scorer, bin_bp: int, references: Matrix, candidates: M
 def similarities(
     named: Mapping[str, Measure], references: Matrix, partners: Matrix, decoys: Iterable[Matrix]
 ) -> dict[str, tuple[Matrix, Matrix]]:
-    """By each measure: every reference's similarity with its partner, and with every decoy.
+    """Compute each reference's similarity with its partner and every decoy, by each measure.
 
     The shapes are (references,) and (references, decoys). `decoys` come a stack at a time, and
     they and the partners are enlarged to the references' size.

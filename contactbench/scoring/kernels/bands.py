@@ -46,7 +46,9 @@ def filter_band(block: Map, margin: int, weights: Track, band: Map) -> None:
 
 
 class DiagonalMoments(NamedTuple):
-    """For each diagonal of two maps x and y, over the pixels that are non-zero in either.
+    """Running means and sums of squares for each diagonal of two maps, x and y.
+
+    Only the pixels that are non-zero in either map count.
 
     `xx`, `yy` and `xy` are sums of products of the differences from the means.
     """
@@ -60,10 +62,11 @@ class DiagonalMoments(NamedTuple):
 
     @classmethod
     def empty(cls, n_diagonals: int) -> "DiagonalMoments":
+        """The moments of no pixels yet, to `add` bands to."""
         return cls(*np.zeros((6, n_diagonals)))
 
     def add(self, x: Map, y: Map) -> None:
-        """Take in two bands of further rows."""
+        """Update the moments with further rows of both maps, as (rows, diagonals) bands."""
         _add_moments(x, y, *self)
 
     def are_constant(self) -> tuple[Mask, Mask]:

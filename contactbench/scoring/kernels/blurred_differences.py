@@ -68,7 +68,7 @@ def scale_steps(pair: tuple[Contacts, Contacts]) -> Iterator[ScaleSteps]:
 
 
 def _diagonal_means_and_sds(contacts: Contacts) -> tuple[Track, Track]:
-    """Of each diagonal's non-zero values. The sd is 1 where they do not vary."""
+    """The mean and sd of each diagonal's non-zero values. The sd is 1 where they do not vary."""
     moments = DiagonalMoments.empty(contacts.n_bins)
     for rows in contacts.strips():
         band = contacts.band(rows, contacts.diagonals_in_use(rows))

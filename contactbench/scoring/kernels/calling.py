@@ -32,5 +32,7 @@ def adjusted_p(p: Track, groups: Bins, n_tests: Bins) -> Track:
 
 
 def count_pixels_inside(rows: Bins, columns: Bins, start_bin: float, stop_bin: float) -> int:
-    """Pixels whose row starts after the window's start, and whose column ends before its end."""
+    """Count the pixels whose row starts after the window's start, and whose column ends before its
+    end.
+    """
     return int(np.count_nonzero((rows > start_bin) & (columns + 1 < stop_bin)))

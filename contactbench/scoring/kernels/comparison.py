@@ -40,7 +40,7 @@ def rank_correlation(x: Track, y: Track, n_single: int = 0) -> float:
 
 
 def _bounded(correlation: float) -> float:
-    """Within rounding of 1 or -1 is exactly that, so that identical maps score exactly 0."""
+    """Make a correlation within rounding of 1 or -1 exact, so that identical maps score 0."""
     return math.copysign(1, correlation) if abs(correlation) > 1 - 1e-15 else correlation
 
 

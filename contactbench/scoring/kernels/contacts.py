@@ -46,18 +46,18 @@ class Contacts:
             )
 
     def strips(self, height_bins: int = 64) -> Iterator[range]:
-        """All rows, a few at a time."""
+        """Yield ranges of up to `height_bins` rows, which together cover the matrix."""
         for start in range(0, self.n_bins, height_bins):
             yield range(start, min(start + height_bins, self.n_bins))
 
     def square(self, bins: Bins) -> Map:
-        """X among some bins, which are given in ascending order."""
+        """The dense (bins, bins) contacts among some bins, which are given in ascending order."""
         values = np.zeros((len(bins), len(bins)))
         self._read(bins, bins, values, 0, 0)
         return values
 
     def block(self, rows: range, columns: range) -> Map:
-        """X[rows, columns]."""
+        """The dense rectangle X[rows, columns]; the ranges may reach beyond the map's ends."""
         values = np.zeros((len(rows), len(columns)))
         i, j = (np.arange(max(r.start, 0), min(r.stop, self.n_bins)) for r in (rows, columns))
         self._read(i, j, values, max(-rows.start, 0), max(-columns.start, 0))
@@ -79,6 +79,7 @@ class Contacts:
         return range(farthest.max(initial=0) + 1)
 
     def main_diagonal(self) -> Track:
+        """Each bin's weighted contacts with itself, of shape (bins,)."""
         weights = 1.0 if self._weights is None else self._weights
         return self._matrix.diagonal() * weights**2
 
@@ -92,6 +93,7 @@ class Contacts:
         return weights * product
 
     def row_sums(self) -> Track:
+        """Each bin's total of weighted contacts, of shape (bins,)."""
         return self.times(np.ones(self.n_bins))
 
     def _read(self, rows: Bins, columns: Bins, values: Map, top: int, left: int) -> None:
@@ -116,7 +118,7 @@ class Contacts:
 def read_pair(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, missing: float = 0.0
 ) -> tuple[Contacts, Contacts]:
-    """Both samples' contacts, which must cover the same bins."""
+    """Wrap both samples' matrices as `Contacts`, and check that they cover the same bins."""
     reference_weights, perturbed_weights = (None, None) if weights is None else weights
     first = Contacts(reference, reference_weights, missing)
     second = Contacts(perturbed, perturbed_weights, missing)
@@ -131,6 +133,7 @@ def read_pair(
 
 
 def bins_with_contacts_in_both(pair: tuple[Contacts, Contacts]) -> Bins:
+    """The ascending numbers of the bins that have some contact in each of the two samples."""
     return np.flatnonzero((pair[0].row_sums() > 0) & (pair[1].row_sums() > 0))
 
 
@@ -157,6 +160,7 @@ class Pieces(Generic[Piece]):
 
 
 def _checked(values: Any, missing: float) -> NDArray[np.float64]:
+    """The values as float64 with `missing` for NaN; `Undefined` if any is negative or infinite."""
     values = np.asarray(values, np.float64)
     if np.fmin.reduce(values, None, initial=0) < 0 or np.isinf(values).any():
         raise Undefined("some contacts or weights are negative or infinite")
@@ -166,7 +170,10 @@ def _checked(values: Any, missing: float) -> NDArray[np.float64]:
 
 
 def _upper_triangle(matrix: Any) -> sparse.csr_array:
-    """With whole or float64 values, and sorted columns. What is already so is not copied."""
+    """A sparse matrix's upper triangle, with whole or float64 values and sorted columns.
+
+    What is already so is not copied.
+    """
     matrix = sparse.csr_array(matrix)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

@@ -23,7 +23,10 @@ class Corners(NamedTuple):
 
 
 def corner_scores(contacts: Map) -> Corners:
-    """From a tile of balanced contacts. Where nothing stands out, every score is 0."""
+    """Compute Arrowhead's corner scores for a square tile of balanced contacts.
+
+    Where nothing stands out, every score is 0.
+    """
     n = len(contacts)
     contrasts, score, signs, agreement, variance = (np.zeros((n, n)) for _ in range(5))
     _write_contrasts(contacts, contrasts)

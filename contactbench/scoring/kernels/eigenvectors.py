@@ -26,7 +26,7 @@ def leading_eigenvectors(matrix: Map, n_vectors: int) -> Map:
 
 
 def iterated_eigenvectors(multiply: Callable[[Track], Track], n: int, n_vectors: int) -> Map:
-    """The same for an n x n matrix that is known by its products with vectors."""
+    """Find `leading_eigenvectors` of an n x n matrix from a function that multiplies by it."""
     operator = LinearOperator((n, n), multiply, dtype=np.float64)
     try:
         values, vectors = eigsh(operator, n_vectors, which="LA", tol=1e-14, rng=0)

@@ -175,7 +175,7 @@ class _Trial:
             yield Finding("grows with a change", NOTE, detail)
 
     def _copes(self, check: str, pairs: dict[str, tuple[Map, Map]]) -> Finding:
-        """A number or NaN will do; an exception will not."""
+        """Check that the scorer raises no error on these pairs; a number or NaN will do."""
         outcomes = {case: self.run(*pair) for case, pair in pairs.items()}
         for case, outcome in outcomes.items():
             if outcome.status == ERROR:

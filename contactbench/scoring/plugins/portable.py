@@ -64,7 +64,7 @@ def package_digest() -> str:
 
 @cache
 def library_versions() -> str:
-    """Those of the libraries that do the built-in scorers' arithmetic."""
+    """The versions of the libraries that do the built-in scorers' arithmetic."""
     return " ".join(version(library) for library in ("numpy", "numba", "scipy"))
 
 

@@ -173,7 +173,10 @@ def _import(file: Path, module_name: str) -> ModuleType:
 
 
 def _tried(base: Scorer, parameters: Mapping[str, Any]) -> Scorer:
-    """With its parameters. Our own functions check theirs on entry, so a tiny map tries them."""
+    """Set a scorer's parameters and, if it is built in, try them on a tiny map.
+
+    Built-in functions check their parameters on entry, so a bad value is refused now.
+    """
     if not parameters:
         return base
     chosen, blank = base.with_parameters(**parameters), np.zeros((4, 4))

@@ -15,10 +15,12 @@ _CASES_PER_REFERENCE = 4  # sampling whole maps is most of the cost of making th
 
 
 def cases(inputs: Inputs) -> list[SiteCase]:
+    """The edited sites that are sampled, which are the first of those in the `sites` family."""
     return inputs.site_edits.single_sites(inputs.count(_CASES))
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield a control and a change for each edited site, at each number of READS."""
     rng, frame = inputs.rng("depth"), inputs.reference_frame
     seen: Counter[str] = Counter()
     draws: dict[str, list[int]] = {}

@@ -23,6 +23,7 @@ _FEWEST_TIMES = 3
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield series of rising doses: copies of a site, strengths of a change, and time courses."""
     for doses in *_copies(inputs), *_strengths(inputs):
         yield from _both_ways(doses)
     for measured in inputs.sets:
@@ -30,7 +31,7 @@ def draw(inputs: Inputs) -> Iterator[Row]:
 
 
 def _both_ways(doses: list[Row]) -> Iterator[Row]:
-    """Two groups: each dose has its own noise, and in the second the noises are in reverse order.
+    """Yield a series of doses twice, the second time with their seeds of noise in reverse order.
 
     So luck that happens to rise with the dose in one falls with it in the other.
     """
@@ -41,6 +42,7 @@ def _both_ways(doses: list[Row]) -> Iterator[Row]:
 
 
 def _copies(inputs: Inputs) -> Iterator[list[Row]]:
+    """Yield, for each place, a row for each number of copies of a CTCF site."""
     rng, wanted = inputs.rng("dose of copies"), inputs.count(_COPIES_CASES)
     cases = inputs.site_edits.copies(wanted)
     if len(cases) < wanted:
@@ -55,6 +57,7 @@ def _copies(inputs: Inputs) -> Iterator[list[Row]]:
 
 
 def _strengths(inputs: Inputs) -> Iterator[list[Row]]:
+    """Yield, for each window, a row for each strength of one planted change."""
     rng = inputs.rng("dose of strength")
     shapes = in_turn(list(SHAPES), rng)
     for spot in planting.spots(inputs, "strength", _STRENGTH_CASES, rng):
@@ -92,11 +95,13 @@ def _by_time(binned: Binned) -> dict[float, list[Library]]:
 
 
 def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    """Make a row's two maps, from predictions, a planted change or real libraries, by its task."""
     makers = {"copies": predicted.make, "strength": planting.make}
     return makers.get(row.task, comparing.make)(row, materials)
 
 
 def true_change(row: Row, materials: Materials) -> Map | None:
+    """What was done to the perturbed map, as ln(fold change); None in a real time course."""
     known = {"copies": predicted.true_change, "strength": planting.true_change}
     return known[row.task](row, materials) if row.task in known else None
 

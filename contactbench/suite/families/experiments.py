@@ -24,6 +24,8 @@ _SHALLOW_SHARE = 0.5  # a window with less than this share of the median reads i
 
 
 class Trio(NamedTuple):
+    """The libraries of one case: a reference, its replicate, and one of another condition."""
+
     reference: Library
     replicate: Library
     other: Library
@@ -35,6 +37,7 @@ class Trio(NamedTuple):
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield the rows of every measured set, and note each set that gives none."""
     for measured in inputs.sets:
         rows = list(_experiments(inputs, measured))
         if not rows:
@@ -46,6 +49,7 @@ def draw(inputs: Inputs) -> Iterator[Row]:
 
 
 def _experiments(inputs: Inputs, measured: MeasuredSet) -> Iterator[Row]:
+    """Yield a set's rows: a task over all its windows, and a task around each known site."""
     binned = next((each for each in measured.binned if _trios(each)), None)
     if binned is None:
         return
@@ -93,6 +97,7 @@ def _at_depths(
     count: int,
     rng: np.random.Generator,
 ) -> Iterator[Row]:
+    """Yield `count` cases at each of up to three depths, leaving out the shallow windows."""
     libraries = [each for each in binned.libraries if any(each in trio for trio in trios)]
     reads = np.array([comparing.shallowest(binned, libraries, each)[-1] for _, each in windows])
     if not reads.any():

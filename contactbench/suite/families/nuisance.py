@@ -65,6 +65,7 @@ NUISANCES: dict[str, Callable[[float, int, np.random.Generator], Nuisance]] = {
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield controls and planted changes for each nuisance, at a random strength in each case."""
     for name in NUISANCES:
         rng = inputs.rng(f"nuisance {name}")
         shapes, strengths = in_turn(list(SHAPES), rng), planting.strengths(*_Z_RANGE, rng)
@@ -75,6 +76,7 @@ def draw(inputs: Inputs) -> Iterator[Row]:
 
 
 def make(row: Row, materials: Materials) -> tuple[Side, Side]:
+    """Make a row's two maps, with the nuisance and any planted change in the perturbed one."""
     details, n_bins = row.details, row.n_bins
     reference, sample, weights = planting.halves(row, materials)
     shared_rng = np.random.default_rng(details["nuisance_draw"])

@@ -21,6 +21,7 @@ _Z_RANGE = (2.0, 30.0)
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield a control and a planted change for each window of each stretch, with no place told."""
     rng = inputs.rng("place")
     shapes, place_in = in_turn(list(SHAPES), rng), {split: places(rng) for split in SPLITS}
     strengths = planting.strengths(*_Z_RANGE, rng)

@@ -12,6 +12,7 @@ _Z_RANGE = (2.0, 30.0)
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield a control and a planted change for each case of each shape."""
     for shape in SHAPES:
         rng = inputs.rng(f"planted {shape}")
         strengths = planting.strengths(*_Z_RANGE, rng)

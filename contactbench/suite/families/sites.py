@@ -11,6 +11,7 @@ _CASES = 480
 
 
 def draw(inputs: Inputs) -> Iterator[Row]:
+    """Yield a control and a change for each edited site, as the model predicts them."""
     wanted = inputs.count(_CASES)
     cases = inputs.site_edits.single_sites(wanted)
     if len(cases) < wanted:

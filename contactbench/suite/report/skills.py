@@ -51,7 +51,7 @@ def _draw_tasks(board: pd.DataFrame, tasks: pd.DataFrame) -> Page:
 
 
 def task_section(verdict: Verdict) -> Section:
-    """The tasks that make up each family."""
+    """The report's section on each entry's skill in the tasks that make up each family."""
     plot = Plot(
         "skill_by_task",
         partial(_draw_tasks, rows.entries(verdict), verdict.tasks),
@@ -120,7 +120,10 @@ def _draw_depths(
 
 
 def depth_section(verdict: Verdict, whole: Verdict) -> Section | None:
-    """AUROC against depth. `whole` also has hidden entries, as the best published may be one."""
+    """The report's section on AUROC against depth.
+
+    `whole` is the verdict with its hidden entries too, as the best published may be one.
+    """
     board, plots = rows.entries(verdict), []
     sites = verdict.depths[verdict.depths["family"] == depth.FAMILY.name]
     if len(sites):

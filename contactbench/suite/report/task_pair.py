@@ -25,7 +25,10 @@ def describe(row: Row) -> str:
 def shown_task_pair(
     row: Row, pair: Pair, true_change: Map | None, details: Sequence[Detail], peers: pd.DataFrame
 ) -> ShownPair:
-    """`peers` has the scores of every pair that this one is compared with, and its own, by id."""
+    """Gather what the figure of one of the suite's pairs shows.
+
+    `peers` has the scores of every pair that this one is compared with, and its own, by id.
+    """
     reference, perturbed = mask_jointly(pair.reference, pair.perturbed)
     view = View(reference, perturbed - reference, tuple(details)).coarsened(DETAILED_BINS)
     if true_change is not None:

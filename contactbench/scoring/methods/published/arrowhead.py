@@ -57,7 +57,7 @@ def _end_intervals(domains: Bins, start_bin: float, stop_bin: float) -> Bins:
 def compare_chromosomes(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, tile_bins: int = 2000
 ) -> Domains:
-    """From two samples' balanced values, or their raw counts and `weights`."""
+    """Call the domains of two samples, from balanced values or from raw counts and `weights`."""
     pair = read_pair(reference, perturbed, weights)
     return Domains(*(call_domains(each, tile_bins) for each in pair))
 

@@ -49,7 +49,7 @@ def correlation_disruption(tracks: Compartments, start_bin: float, stop_bin: flo
 
 
 def _in_window(tracks: Compartments, start_bin: float, stop_bin: float) -> tuple[Track, Track]:
-    """With 0 at dropped bins, as the published scores have it."""
+    """Both tracks within a window, with 0 at dropped bins as the published scores have it."""
     window = slice(max(math.floor(start_bin), 0), max(math.floor(stop_bin), 0))
     return np.nan_to_num(tracks.reference[window]), np.nan_to_num(tracks.perturbed[window])
 
@@ -57,7 +57,9 @@ def _in_window(tracks: Compartments, start_bin: float, stop_bin: float) -> tuple
 def compare_chromosomes(
     reference: Matrix, perturbed: Matrix, gc_share: Track, n_transcription_starts: Track
 ) -> Compartments:
-    """From two samples' raw counts, and two tracks that tell the A compartment from the B.
+    """Find each bin's compartment value in two samples, from their raw counts.
+
+    The two tracks, with a value for each bin, tell the A compartment from the B.
 
     Each map in turn is made dense: see `dense_limit.most_bins`.
     """

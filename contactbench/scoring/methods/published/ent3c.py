@@ -60,7 +60,9 @@ def entropies(
     most_blocks: int = 1000,
     block_bins: int | None = None,
 ) -> Entropies:
-    """Of overlapping blocks on the diagonal, each with 1 / `split` of the bins with contacts.
+    """Compute both samples' entropy in overlapping blocks along the diagonal.
+
+    Each block has 1 / `split` of the bins with contacts.
 
     `block_bins` fixes their size instead. The time for a block grows with the cube of its size.
     """

@@ -63,7 +63,10 @@ def walk_differences(
 
 
 def _thin_the_deeper(maps: list[Map]) -> None:
-    """In place, with the tool's own draws: one for each pixel above the diagonal, row by row."""
+    """Thin the map with more reads, in place, to about the other's depth.
+
+    The draws are the tool's own: one for each pixel above the diagonal, row by row.
+    """
     shallow, deep = sorted(maps, key=np.sum)
     if shallow.sum() == deep.sum():
         return

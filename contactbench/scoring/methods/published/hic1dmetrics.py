@@ -37,28 +37,40 @@ def correlation_disruption(correlations: Track) -> float:
 def insulation_change(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, window_bins: int = 5
 ) -> Track:
-    """ISC: reference less perturbed, of ln(1 + the contacts across a bin / their mean)."""
+    """Each bin's change in insulation (ISC), reference less perturbed.
+
+    Insulation is ln(1 + the contacts across the bin / their mean).
+    """
     return _change(_insulation, reference, perturbed, weights, window_bins)
 
 
 def contrast_change(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, window_bins: int = 5
 ) -> Track:
-    """CIC: likewise, of ln(1 + the contacts on both sides of a bin) - ln(1 + those across it)."""
+    """Each bin's change in contrast (CIC), reference less perturbed.
+
+    Contrast is ln(1 + the contacts on both sides of the bin) - ln(1 + those across it).
+    """
     return _change(_contrast, reference, perturbed, weights, window_bins)
 
 
 def separation_change(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, window_bins: int = 5
 ) -> Track:
-    """SSC: likewise, of the contacts across a bin, as a share of those and its poorer side's."""
+    """Each bin's change in separation (SSC), reference less perturbed.
+
+    Separation is the contacts across the bin, as a share of those and its poorer side's.
+    """
     return _change(_separation, reference, perturbed, weights, window_bins)
 
 
 def distal_to_local_change(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None, window_bins: int = 15
 ) -> Track:
-    """Delta DLR: likewise, of ln(a bin's contacts beyond `window_bins` / those within)."""
+    """Each bin's change in distal-to-local ratio (delta DLR), reference less perturbed.
+
+    The ratio is ln(the bin's contacts beyond `window_bins` / those within).
+    """
     return _change(_distal_to_local, reference, perturbed, weights, window_bins)
 
 

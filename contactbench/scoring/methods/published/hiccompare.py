@@ -62,7 +62,7 @@ def disruption(calls: Calls, start_bin: float, stop_bin: float) -> int:
 
 
 def compare_chromosomes(reference: Matrix, perturbed: Matrix) -> Calls:
-    """From two samples' raw counts."""
+    """Call the pixels that differ between two samples, from their raw counts."""
     pair = read_pair(reference, perturbed)
     pieces = Pieces(partial(_shared_pixels, pair))
     n_pixels, depth_ratio, trend, span = _fit_trend(pieces, pair[0].n_bins)
@@ -135,7 +135,7 @@ def _least_level(pieces: Pieces[_Pixels], n_pixels: int, depth_ratio: float, tre
 def _tested_pixels(
     pieces: Pieces[_Pixels], depth_ratio: float, trend: Track, least_level: float
 ) -> Iterator[tuple[Bins, Bins, Track]]:
-    """Their rows, their distances, and their log ratios less the trend."""
+    """Yield the rows, distances and detrended log ratios of the pixels strong enough to test."""
     for pixels, first, second in _adjusted_counts(pieces, depth_ratio, trend):
         tested = (first >= 1) & (second >= 1) & ((first + second) / 2 >= least_level)
         distances = pixels.distances[tested]

@@ -37,7 +37,9 @@ def disruption(
 def diagonal_correlations(
     reference: Matrix, perturbed: Matrix, smooth_bins: int = 5, last_diagonal: int | None = None
 ) -> DiagonalCorrelations:
-    """Each pixel is first averaged with those up to `smooth_bins` away, the tool's h.
+    """Correlate two samples' smoothed counts along each diagonal.
+
+    Each pixel is first averaged with those up to `smooth_bins` away, the tool's h.
 
     Without `last_diagonal`, all diagonals are used.
     """

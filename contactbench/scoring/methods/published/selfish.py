@@ -64,7 +64,10 @@ def disruption(calls: Calls, start_bin: float, stop_bin: float) -> int:
 def compare_chromosomes(
     reference: Matrix, perturbed: Matrix, weights: Weights | None = None
 ) -> Calls:
-    """From two samples' balanced values, or their raw counts and `weights`."""
+    """Call the pixels that differ between two samples.
+
+    Give their balanced values, or their raw counts and `weights`.
+    """
     pair = read_pair(reference, perturbed, weights)
     pieces = Pieces(partial(scale_steps, pair))
     n_tests, means, sds = _describe(pieces)

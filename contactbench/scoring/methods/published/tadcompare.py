@@ -40,6 +40,7 @@ class Boundaries(NamedTuple):
 
     @property
     def differential_bins(self) -> Bins:
+        """The bins at which the z score of the samples' difference passes TADCompare's cut-off."""
         bins = self.bins
         return bins[np.abs(self.difference_z[bins]) > _DIFFERENTIAL_Z]
 
@@ -54,7 +55,7 @@ def disruption(boundaries: Boundaries, start_bin: float, stop_bin: float) -> int
 
 
 def compare_chromosomes(reference: Matrix, perturbed: Matrix, block_bins: int = 15) -> Boundaries:
-    """From two samples' raw counts."""
+    """Score each bin as a boundary in each sample and in their difference, from raw counts."""
     block_bins = require_bins("block_bins", block_bins, least=2)
     first, second = _strengths(read_pair(reference, perturbed), block_bins)
     if np.count_nonzero(~np.isnan(first - second)) < 2:
