@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
                 partial(command, "run", *options, "--out", scratch / label)
             )
             yield Row(
-                f"run {label}, scorecard and report included", took.wall_s, "s", target=target
+                f"run {label}, suite and report included", took.wall_s, "s", target=target
             )
             yield Row("its largest process", peak_gb, "GB", target="1.5 GB")
 
