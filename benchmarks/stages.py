@@ -46,9 +46,7 @@ def rows() -> Iterator[Row]:
             took, peak_gb = peak_memory_gb(
                 partial(command, "run", *options, "--out", scratch / label)
             )
-            yield Row(
-                f"run {label}, suite and report included", took.wall_s, "s", target=target
-            )
+            yield Row(f"run {label}, suite and report included", took.wall_s, "s", target=target)
             yield Row("its largest process", peak_gb, "GB", target="1.5 GB")
 
 

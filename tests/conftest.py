@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ def pytest_configure(config):
 
     This is done before the tests are collected, since importing a kernel can open the cache.
     """
+    # A shell's background jobs ignore Ctrl-C, and the commands that tests start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     cache, patch = tempfile.TemporaryDirectory(prefix="contactbench-"), pytest.MonkeyPatch()
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(patch.undo)

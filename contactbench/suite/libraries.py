@@ -26,8 +26,9 @@ from contactbench.models.hic.windows import MIN_BINS
 from contactbench.regions import base_pairs
 from contactbench.suite.reads import Counts, Values, flat
 from contactbench.suite.splits import PREDICTED, TEST
-from contactbench.text.cells import refuse_rows
+from contactbench.text.cells import MISSING_CELLS, refuse_rows
 
+EMPTY_CELLS = (*MISSING_CELLS, "-")
 SAMPLE_COLUMNS = ("file", "set", "condition", "replicate")
 
 # What is known of the published sets, for tables that do not say.
@@ -101,7 +102,7 @@ def as_libraries(
         raise InputError(f"{source} has no rows; list a library on each line below its header.")
     for name in ("time", "site", "window", "split"):
         cells = samples.get(name, pd.Series("", samples.index))
-        samples[name] = cells.mask(cells.str.lower().isin(["na", "nan", ".", "-"]), "")
+        samples[name] = cells.mask(cells.str.lower().isin(EMPTY_CELLS), "")
 
     def refuse(bad: Sequence[bool] | pd.Series, column: str, rule: str) -> None:
         refuse_rows(samples, pd.Series(list(bad), samples.index), column, source, rule)

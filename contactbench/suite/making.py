@@ -23,13 +23,14 @@ def make_pairs(pairs: pd.DataFrame, materials: Materials) -> Iterator[Pair]:
     for row in rows_of(pairs):
         edit_bins = None if row.edit_start == NO_PLACE else (row.edit_start, row.edit_stop)
         sides = FAMILIES[row.family].make(row, materials)
-        in_register = row.task not in ("shifted", "remapped")
+        # One value for a whole task, or it would tell a scorer which pairs hold an edit.
+        in_register = row.family != "sites" or row.task == "aligned"
         yield Pair(row.id, row.bin_bp, row.chrom, row.map_start, edit_bins, sides, in_register)
 
 
 def has_reads(row: Row) -> bool:
     """Whether the row's maps are made from reads, which a model's own maps are not."""
-    return row.details.keys() != {"windows"}
+    return any(detail != "windows" for detail in row.details)
 
 
 def true_changes(pairs: pd.DataFrame, materials: Materials) -> Iterator[Map | None]:

@@ -1,5 +1,6 @@
 """Measured sets, cut into blocks that do not overlap and windows that all their libraries fill."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -83,7 +84,7 @@ class Binned:
         if block.chrom not in self.chroms:
             return []
         start, end = (each - self.origin_bp(block.chrom) for each in (block.start, block.end))
-        first, stop = -(-start // self.bin_bp), end // self.bin_bp
+        first, stop = math.ceil(start / self.bin_bp), end // self.bin_bp
         starts = range(first, stop - self.n_bins + 1, self.n_bins)
         windows = [BinRange(block.chrom, start, start + self.n_bins) for start in starts]
         return [window for window in windows if self.fits(window)]

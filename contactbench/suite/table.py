@@ -42,10 +42,20 @@ class Row(NamedTuple):
     id: str = ""
 
 
-COLUMNS = ["id", "family", *(f for f in Row._fields if f not in ("id", "family", "details"))]
-COLUMNS.append("details")
-TEXT_COLUMNS = ["id", "family", "task", "split", "source", "block", "group", "case", "chrom"]
-TEXT_COLUMNS.append("details")
+_MIDDLE_COLUMNS = [name for name in Row._fields if name not in ("id", "family", "details")]
+COLUMNS = ["id", "family", *_MIDDLE_COLUMNS, "details"]
+TEXT_COLUMNS = [
+    "id",
+    "family",
+    "task",
+    "split",
+    "source",
+    "block",
+    "group",
+    "case",
+    "chrom",
+    "details",
+]
 _WHOLE_COLUMNS = ["map_start", "bin_bp", "n_bins", "edit_start", "edit_stop", "depth"]
 
 

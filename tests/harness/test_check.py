@@ -52,6 +52,7 @@ def test_built_in_scorers_pass(name):
     assert report.passed, str(report)
 
 
+@pytest.mark.slow
 def test_the_command_fails_on_a_scorer_that_crashes(tmp_path, capsys):
     (tmp_path / "fatal.py").write_text("import os\ndef fatal(x, y): os._exit(1)")
     with pytest.raises(SystemExit) as exit:

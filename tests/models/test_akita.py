@@ -86,6 +86,7 @@ def test_the_cpu_engine_matches_the_plain_network(random_weights, cpu, window):
     assert_close(predict(Akita(cpu, SHORT), [window])[0], expected)
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_random_edits(random_weights, cpu):
     keras = Akita(engine("keras", random_weights), SHORT)
     keras.engine.head_batch = 5  # as on a GPU

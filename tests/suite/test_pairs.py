@@ -44,6 +44,12 @@ def test_any_pair_is_made_again_from_the_saved_table_in_any_order(tiny, tmp_path
         assert np.array_equal(pair.perturbed, first.perturbed, equal_nan=True)
 
 
+def test_a_set_named_like_a_frame_is_in_register(tiny):
+    rows = tiny.pairs[tiny.pairs["family"].isin(["sites", "experiments"])].assign(task="shifted")
+    in_register = [pair.in_register for pair in make_pairs(rows, tiny.materials())]
+    assert in_register == list(rows["family"] == "experiments") and any(in_register)
+
+
 def test_only_the_listed_windows_are_asked_for(tiny):
     materials, asked = tiny.materials(), set()
     predict = materials.predicted_map

@@ -12,7 +12,7 @@ from contactbench.errors import InputError
 from contactbench.harness.evaluate.parsed_text import open_library
 from contactbench.harness.running import downloads
 from contactbench.models.hic.reader import split_source
-from contactbench.suite.libraries import SAMPLE_COLUMNS, Library, as_libraries
+from contactbench.suite.libraries import EMPTY_CELLS, SAMPLE_COLUMNS, Library, as_libraries
 from contactbench.text.tables import read_table
 
 _DESCRIBING = ("set", "condition", "replicate", "time", "site", "window", "split")
@@ -55,7 +55,7 @@ def _listed(table: str, line: Any, cells: dict[Any, str]) -> ListedSample:
 
     if not cells["file"]:
         raise InputError(f"{table} line {line}: file is empty; fill it in.")
-    has_bins = cells.get("bins", "").lower() not in ("", "na", "nan", ".", "-")
+    has_bins = cells.get("bins", "").lower() not in EMPTY_CELLS
     file, bins = located(cells["file"]), located(cells["bins"]) if has_bins else ""
     try:
         sha256 = _contents(file, bins)
@@ -68,7 +68,7 @@ def _listed(table: str, line: Any, cells: dict[Any, str]) -> ListedSample:
 def _contents(file: str, bins: str) -> str:
     """A digest of a library's file, of the part of it that is named, and of any file of bins."""
     path, group, suffixes = split_source(file)
-    return digest([checksum(path), group, suffixes, bins and checksum(Path(bins))])
+    return digest([checksum(path), group, suffixes, checksum(Path(bins)) if bins else ""])
 
 
 def samples_digest(samples: Sequence[ListedSample]) -> str:

@@ -54,7 +54,8 @@ def _reads(file: ContactFile, window: BinRange) -> float | None:
     Counts that were multiplied by one factor are divided by it again.
     """
     pixels = file.pixels(window, window.n_bins)
-    rows, columns, values = pixels = pixels.where(np.isfinite(pixels.values))
+    pixels = pixels.where(np.isfinite(pixels.values))
+    rows, columns, values = pixels
     if values.min(initial=0) < 0 or (one_read := value_of_one_read(pixels)) is None:
         return None
     inside = (columns < window.stop) & (columns - rows >= IGNORED_DIAGONALS)

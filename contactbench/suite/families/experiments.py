@@ -71,7 +71,7 @@ def _trios(binned: Binned) -> list[Trio]:
     return [
         Trio(reference, replicate, other)
         for reference, replicate, other in permutations(binned.libraries, 3)
-        if reference.condition == replicate.condition != other.condition
+        if replicate.condition == reference.condition and other.condition != reference.condition
     ]
 
 

@@ -101,6 +101,7 @@ def test_a_chromosome_that_one_file_lacks_is_not_taken_for_depth(make_counts, wr
     assert table(tmp_path / "out/samples/depths.tsv")["kept_share"].min() > 0.97
 
 
+@pytest.mark.slow
 def test_tables_and_figures_follow_scorers_of_every_kind(out, tmp_path):
     (tmp_path / "mine.py").write_text(PLUG_INS)
     scores = score(out, scorers=tmp_path / "mine.py", only=True, workers=1)
@@ -149,6 +150,7 @@ def test_other_tracks_replace_the_earlier_ones(listed, out):
     assert [path.name for path in (out / "tracks").iterdir()] == ["wt_1_vs_wt_2"]
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_many_files_and_says_what_they_cannot_show(files, run, tmp_path):
     status, _ = run("compare --window 1Mb --no-report --workers 1 --out", tmp_path, *files[:3])
     assert status == 0
@@ -157,6 +159,7 @@ def test_the_command_line_takes_many_files_and_says_what_they_cannot_show(files,
     assert not (tmp_path / "samples/conditions.tsv").exists()
 
 
+@pytest.mark.slow
 def test_names_that_look_like_numbers_headers_or_markup_stay_text(files, tmp_path):
     rows = [f"{files[0]},1,007", f"{files[1]},1,sample", f"{files[2]},<b>,=1+1"]
     path = write_samples(tmp_path / "s.csv", rows, "File,Condition,Name")
@@ -167,6 +170,7 @@ def test_names_that_look_like_numbers_headers_or_markup_stay_text(files, tmp_pat
     assert "By mse, 1 and &lt;b&gt; share too few windows for a verdict" in report
 
 
+@pytest.mark.slow
 def test_the_report_of_two_files_shows_their_replicates_null(files, tmp_path):
     compare(files[0], files[2], tmp_path, reference_replicates=files[1], **QUICK)
     report = analyze(tmp_path, scores=["mse"], workers=1).read_text()

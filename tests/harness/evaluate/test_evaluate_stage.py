@@ -138,6 +138,7 @@ def test_task_pairs_are_the_development_split_as_it_was_scored(generated):
         cb.task_pairs(generated, "site")
 
 
+@pytest.mark.slow
 def test_a_method_elsewhere_gets_the_verdict_of_the_same_plug_in(copy, tmp_path, capsys):
     def method(reference, perturbed):
         return np.nanmean(abs(perturbed - reference))
@@ -195,6 +196,7 @@ def test_a_sweep_is_every_combination(first, second):
     assert is_sweep(spec) == (len(first) * len(second) > 1)
 
 
+@pytest.mark.slow
 def test_score_keeps_the_leaderboard_up_to_date(copy, generated, plug_in, capsys):
     cb.predict(copy, workers=1)
     before, predicted = board(copy), calls(generated.parent / "boxed.py")
@@ -227,7 +229,9 @@ def test_told_and_chromosome_scorers_are_ranked_apart(copy):
 
     scorers = [told, whole, "dchic_mse"]
     found = cb.evaluate(copy, scorers=scorers, strict=True, **QUICK).set_index("scorer")
-    assert found.at["dchic_mse", "track"] == "chromosome" and found.at["dchic_mse", "overall"] > 0
+    # These libraries have no compartments, so dcHiC is ranked but has nothing to find.
+    assert found.at["dchic_mse", "track"] == "chromosome"
+    assert found.at["dchic_mse", "overall_low"] < 0 < found.at["dchic_mse", "overall_high"]
     assert list(found.loc[["told", "whole"], "track"]) == ["told", "chromosome"]
     assert found.at["whole", "overall"] == found.at["whole", "experiments"] > 0.3
     assert np.isnan(found.at["whole", "sites"]) and np.isnan(found.at["told", "place"])
@@ -277,6 +281,7 @@ def test_other_models_and_other_peoples_files_are_refused(copy, tmp_path):
         cb.evaluate(tmp_path)
 
 
+@pytest.mark.slow
 def test_run_ranks_on_a_genome_of_one_window_with_no_strong_site(tmp_path, capsys):
     options = write_inputs(tmp_path, n_sites=0, length_bp=5000)
     with patch("contactbench.harness.run.finish"):

@@ -201,6 +201,7 @@ def test_weights_that_give_another_answer_are_not_akitas(mirror, random_weights)
         find_predictor(resolve({"genome": "simulated"}))
 
 
+@pytest.mark.slow
 def test_the_quick_preset_runs_on_downloaded_files(mirror, data, sample_genome, tmp_path):
     fasta = gzip.compress(f">chr20\n{sample_genome.text('chr20', 0, 2_000_000)}\n".encode(), 1)
     mirror.files = {

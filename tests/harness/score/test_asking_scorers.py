@@ -96,6 +96,7 @@ def test_a_screen_has_a_run_and_model_counts_but_no_chromosome(plug_in, tmp_path
     assert "whole chromosomes" in reasons(run)["coverage"]
 
 
+@pytest.mark.slow
 def test_a_runs_scorer_that_fails_or_crashes_spoils_nothing_else(tmp_path):
     (file := tmp_path / "bad.py").write_text(
         "import os, contactbench as cb\n"

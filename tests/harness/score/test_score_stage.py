@@ -241,6 +241,7 @@ def test_a_plug_in_is_rerun_only_when_something_it_rests_on_changes(run, plug_in
         ("import importlib", "importlib.import_module('weight_' + 'library').WEIGHT"),
     ],
 )
+@pytest.mark.slow
 def test_a_plug_in_is_rerun_when_its_data_changes(
     run, plug_in, calls, tmp_path, monkeypatch, loading, value
 ):
@@ -340,6 +341,7 @@ def test_a_scorer_that_always_fails_shows_its_traceback(run, plug_in, capsys):
     assert "broken" not in rescore(run)
 
 
+@pytest.mark.slow
 def test_a_scorer_that_crashes_its_worker_is_named(run, plug_in):
     file = plug_in(PEAK + "@scorer\ndef fatal(reference, perturbed):\n    os._exit(3)")
     with pytest.raises(ScorerFailure, match=r"^fatal crashed its worker"):
@@ -410,6 +412,7 @@ def test_a_damaged_cache_is_rebuilt(run, scored, damage):
     assert (run / "scores.tsv").read_bytes() == (scored / "scores.tsv").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_killed_run_keeps_its_finished_batches(run, plug_in, calls, tmp_path):
     """The plug-in stalls in the second batch, for as long as `stall` exists."""
     stall = tmp_path / "stall"
