@@ -92,6 +92,9 @@ def _against_chess(folder: Path) -> Iterator[Row]:
     cut = inputs / "ref.cool", inputs / "qry.cool"
     scan = DATA / "chess/expected/scan.bedpe"
     fifty.write_text("".join(scan.read_text().splitlines(keepends=True)[::4][:50]))
+    # The original takes a dot for the strand opposite to +, so both tools are given the + it means.
+    mixed = folder / "mixed.bedpe"
+    mixed.write_text((inputs / "mixed.bedpe").read_text().replace("\t+\t.\n", "\t+\t+\n"))
     ours, theirs = folder / "ours.tsv", folder / "theirs.tsv"
 
     def peer(*arguments: object) -> None:
@@ -106,7 +109,7 @@ def _against_chess(folder: Path) -> Iterator[Row]:
         ("background of 50 windows of 2 Mb", (*fly, fifty), ("--background-query",), "50x"),
         (
             "background of 50 small, unequal pairs",
-            (*cut, inputs / "mixed.bedpe"),
+            (*cut, mixed),
             ("--background-query",),
             "50x",
         ),
