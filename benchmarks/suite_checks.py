@@ -18,7 +18,7 @@ from contactbench.harness.storage.files import read_written_table
 from contactbench.harness.storage.folder import RunFolder
 from contactbench.scoring.catalogue import built_in_scorers
 from contactbench.suite.controls import AT_CENTRE, AT_CHANCE, OFF_CENTRE
-from contactbench.suite.skill import Yardstick
+from contactbench.suite.skill import SkillMeter
 from contactbench.suite.splits import DEVELOPMENT, TEST
 from contactbench.suite.table import TEXT_COLUMNS, as_pairs, identify
 from contactbench.suite.verdict import judge
@@ -74,12 +74,12 @@ def memoriser(run: Run) -> np.ndarray:
 
 def checks_of_one(run: Run) -> Iterator[Check]:
     is_test = (run.pairs["split"] == TEST).to_numpy()
-    yardstick = Yardstick(run.pairs[is_test])
+    meter = SkillMeter(run.pairs[is_test])
     scores = run.scores.assign(memoriser=memoriser(run))
-    skills = {name: yardstick.measure(scores[name].to_numpy()[is_test]) for name in scores}
+    skills = {name: meter.measure(scores[name].to_numpy()[is_test]) for name in scores}
 
     apart = [
-        yardstick.p_value(skills[one].overall - skills[other].overall) < ALPHA
+        meter.p_value(skills[one].overall - skills[other].overall) < ALPHA
         for one, other in combinations(run.built_in, 2)
     ]
     seen = f"{sum(apart)} of {len(apart)}"
@@ -92,11 +92,11 @@ def checks_of_one(run: Run) -> Iterator[Check]:
     for name in ["memoriser", *AT_CHANCE]:
         families = skills[name].families
         worst = max(families, key=lambda family: abs(families[family][0]))
-        least_p = min(map(yardstick.p_value, families.values()))
+        least_p = min(map(meter.p_value, families.values()))
         seen = f"furthest from 0: {families[worst][0]:+.3f} in {worst}; least p {least_p:.2g}"
         yield Check(f"{name} is at chance in every family", seen, least_p > ALPHA / len(families))
 
-    kept = Yardstick(run.pairs[~is_test], resamples=0)
+    kept = SkillMeter(run.pairs[~is_test], resamples=0)
     recall = kept.measure(scores["memoriser"].to_numpy()[~is_test]).overall[0]
     yield Check("the memoriser does know the development pairs", f"{recall:.3f}", recall > 0.99)
 

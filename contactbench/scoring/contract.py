@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import ModuleType
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,46 +18,12 @@ from contactbench.scoring.facts import CONTACTS, NO_FACTS, WHY_MISSING, PairFact
 from contactbench.scoring.given_maps import Scoring, given_pair
 from contactbench.scoring.lengths import RESIZE, checked_bp, lengths_among, nearest_bins
 from contactbench.scoring.sharing import derive, is_scoring
-
-PAIR, CHROMOSOME, RUN = "", "chromosome", "run"
-"""The values of `Scorer.whole`: how much a scorer must see at once."""
-
-GENOME_TRACKS = "genome_tracks"
-"""The one name that only a scorer of a chromosome may ask for."""
+from contactbench.scoring.signatures import CHROMOSOME, FORMS, PAIR, RUN, Keywords, read_keywords
 
 NOT_AT_HAND = {
     CHROMOSOME: "it needs whole chromosomes, which only a comparison of Hi-C files has",
     RUN: "it needs a whole run, which only the score stage has",
 }
-
-
-class _Form(NamedTuple):
-    """How one kind of scorer is called: its functions' leading arguments, and what it may ask."""
-
-    on_takes: tuple[str, ...]
-    takes_after_on: tuple[str, ...]
-    takes_alone: tuple[str, ...]
-    may_ask: tuple[str, ...]
-
-
-_BOTH, _WINDOW = ("reference", "perturbed"), ("start_bin", "stop_bin")
-_FORMS = {
-    PAIR: _Form(("contacts",), _BOTH, _BOTH, tuple(WHY_MISSING)),
-    CHROMOSOME: _Form(
-        _BOTH,
-        ("found", *_WINDOW),
-        (*_BOTH, *_WINDOW),
-        ("bin_bp", "chrom", *CONTACTS, GENOME_TRACKS),
-    ),
-    RUN: _Form(("run",), ("found", "row"), ("run", "row"), ()),
-}
-
-
-class _Keywords(NamedTuple):
-    """A function's arguments after its inputs: the names it asks for, and its parameters."""
-
-    asks: tuple[str, ...]
-    defaults: dict[str, Any]
 
 
 class Undefined(Exception):
@@ -262,17 +228,17 @@ class Scorer:
         return {**self._of_on.defaults, **self._own.defaults}
 
     @cached_property
-    def _own(self) -> _Keywords:
-        form = _FORMS[self.whole]
+    def _own(self) -> Keywords:
+        form = FORMS[self.whole]
         inputs = form.takes_after_on if self.on else form.takes_alone
-        return _keywords(self.function, self.name, inputs, form.may_ask)
+        return read_keywords(self.function, self.name, inputs, form.may_ask)
 
     @cached_property
-    def _of_on(self) -> _Keywords:
+    def _of_on(self) -> Keywords:
         if self.on is None:
-            return _Keywords((), {})
-        form = _FORMS[self.whole]
-        return _keywords(self.on, f"the `on` of {self.name}", form.on_takes, form.may_ask)
+            return Keywords((), {})
+        form = FORMS[self.whole]
+        return read_keywords(self.on, f"the `on` of {self.name}", form.on_takes, form.may_ask)
 
     def _set_among(self, names: Mapping[str, Any]) -> dict[str, Any]:
         given = {**self.defaults, **self.chosen}
@@ -295,28 +261,6 @@ def _required(name: str, value: Any) -> Any:
     if value is None:
         raise Undefined(f"it asks for {name}, and {WHY_MISSING[name]}")
     return value
-
-
-def _keywords(
-    function: Callable[..., Any], title: str, inputs: Sequence[str], may_ask: Sequence[str]
-) -> _Keywords:
-    """Read a function's signature, and refuse one that cannot be called as a scorer's is."""
-    signature = inspect.signature(function)
-    further = list(signature.parameters.values())[len(inputs) :]
-    asks = tuple(each.name for each in further if each.name in (*WHY_MISSING, *may_ask))
-    if refused := [name for name in asks if name not in may_ask]:
-        choices = f"ask only for {', '.join(may_ask)}" if may_ask else "read run.table instead"
-        raise InputError(f"{title} asks for {refused[0]}, which belongs to one pair; {choices}.")
-    try:
-        signature.bind(*inputs, **dict.fromkeys(asks))
-    except TypeError as error:
-        asking = f" but {', '.join(may_ask)}" if may_ask else ""
-        raise InputError(
-            f"{title} must take ({', '.join(inputs)}), with a default for every further "
-            f"argument{asking}: {error}."
-        ) from None
-    settable = [each for each in further if each.default is not each.empty]
-    return _Keywords(asks, {each.name: each.default for each in settable if each.name not in asks})
 
 
 @overload
@@ -389,7 +333,7 @@ def scorer(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
             'as in @scorer(name="my_score").'
         )
     made = Scorer(function, name, **options)
-    if made.whole not in _FORMS:
+    if made.whole not in FORMS:
         raise InputError(f'{name}: whole is {made.whole!r}; it must be "chromosome" or "run".')
     if (made.needs or made.in_blocks) and made.whole != RUN:
         raise InputError(f'{name}: needs and in_blocks are for scorers with whole="run".')
@@ -404,11 +348,3 @@ def scorers_in(module: ModuleType) -> list[Scorer]:
     found = dict.fromkeys(value for value in vars(module).values() if isinstance(value, Scorer))
     own = module.__name__.startswith(f"{__package__}.")
     return [each for each in found if own or each.chosen or not each.is_built_in]
-
-
-def require_bins(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:
-    """A parameter that counts bins, or an error that says why it cannot."""
-    if not isinstance(value, numbers.Real) or not least <= value <= most or value % 1 != 0:  # type: ignore[operator]
-        limits = f"{least} or more" if most == np.inf else f"from {least} to {most}"
-        raise InputError(f"{name} is {value!r}, but must be a whole number, {limits}.")
-    return int(float(value))

@@ -1,9 +1,11 @@
-"""Lengths in bp. A built-in scorer's parameter `NAME_bins` can also be given as `NAME_bp`."""
+"""Parameters that are lengths. A built-in scorer's `NAME_bins` can also be given as `NAME_bp`."""
 
+import math
 import numbers
 from collections.abc import Iterable
 from typing import Any
 
+from contactbench.errors import InputError
 from contactbench.regions import base_pairs
 
 RESIZE = "resize_bins"
@@ -34,3 +36,11 @@ def written_bp(length_bp: int) -> str:
         if length_bp and length_bp % size_bp == 0:
             return f"{length_bp // size_bp}{unit}"
     return str(length_bp)
+
+
+def require_bins(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    """A parameter that counts bins, or an error that says why it cannot."""
+    if not isinstance(value, numbers.Real) or not least <= value <= most or value % 1 != 0:  # type: ignore[operator]
+        limits = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{name} is {value!r}, but must be a whole number, {limits}.")
+    return int(float(value))

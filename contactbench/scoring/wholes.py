@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from contactbench.errors import InputError
 from contactbench.maps import Chromosome, Map, Packed, Track
 from contactbench.scoring.chess.run_products import references_per_block
-from contactbench.scoring.contract import GENOME_TRACKS, Scorer, Undefined
+from contactbench.scoring.contract import Scorer, Undefined
 from contactbench.scoring.given_maps import Scoring
 from contactbench.scoring.outcomes import Outcome, failure, outcome_of
+from contactbench.scoring.signatures import GENOME_TRACKS
 from contactbench.scoring.unpacking import frozen_pairs
 
 if TYPE_CHECKING:  # score_pair starts faster without pandas

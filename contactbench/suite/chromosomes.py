@@ -16,6 +16,7 @@ from contactbench.maps import Chromosome
 from contactbench.models.hic.reads import IGNORED_DIAGONALS
 from contactbench.scoring.wholes import ChromosomePair, GenomeTracks
 from contactbench.seeds import seeded
+from contactbench.suite.comparing import compares_libraries
 from contactbench.suite.pair import Materials
 from contactbench.suite.table import Row, rows_of
 
@@ -35,7 +36,7 @@ def whole_comparisons(pairs: pd.DataFrame, split: str | None = None) -> list[Who
     levels, groups = defaultdict(list), defaultdict(list)
     rows = list(rows_of(pairs))
     for number, row in enumerate(rows):
-        if "libraries" in row.details:
+        if compares_libraries(row):
             level = row.family, row.task, row.chrom, row.depth
             levels[level].append(row)
             if split in (None, row.split):

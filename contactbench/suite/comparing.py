@@ -60,3 +60,8 @@ def make(row: Row, materials: Materials) -> tuple[Side, Side]:
 
     first, second = zip(row.details["libraries"], row.details["draws"], strict=True)
     return materials.shared(first, lambda: side(*first)), side(*second)
+
+
+def compares_libraries(row: Row) -> bool:
+    """Whether a row sets one real library against another."""
+    return "libraries" in row.details

@@ -106,7 +106,7 @@ class SuiteFacts(PairFacts):
     pair: Pair
 
 
-class Contacts(NamedTuple):
+class WindowPixels(NamedTuple):
     """A window's flat pixels, as reads or as rates to draw reads from, and each bin's weight."""
 
     pixels: Any
@@ -151,23 +151,23 @@ class Materials:
             )
         return self._libraries[name]
 
-    def reads(self, name: str, row: Row) -> Contacts:
+    def reads(self, name: str, row: Row) -> WindowPixels:
         """A library's reads in the row's window, less the bins that its details list as missing."""
         first = (row.map_start - self.library(name).origin_bp(row.chrom)) // row.bin_bp
         window = BinRange(row.chrom, first, first + row.n_bins)
         return self._recent_reads(self.library(name), window, tuple(row.details["missing"]))
 
-    def _read(self, library: Library, window: BinRange, missing: Sequence[int]) -> Contacts:
+    def _read(self, library: Library, window: BinRange, missing: Sequence[int]) -> WindowPixels:
         weights = library.weights(window.chrom)[window.first : window.stop].copy()
         weights[list(missing)] = np.nan
         counts = library.counts(self._band(library.file, window.n_bins), window, missing)
-        return Contacts(counts, weights)
+        return WindowPixels(counts, weights)
 
     def _unpack(self, window: Window) -> Map:
         geometry = self.geometry
         return unpack(self.predicted_map(window), geometry.n_bins, geometry.first_diagonal)
 
-    def _rates(self, window: Window, first_bin: int, n_bins: int) -> Contacts:
+    def _rates(self, window: Window, first_bin: int, n_bins: int) -> WindowPixels:
         """The rates to draw reads from in a square part of a predicted map: exp(map) / distance.
 
         A pixel that the map lacks counts as 0 in it, and a bin that it lacks gets no reads.
@@ -180,4 +180,4 @@ class Materials:
         rates = np.exp(pixels - pixels.max()) * plain_decay(n_bins)
         if np.isnan(weights).any():
             rates[np.isnan(flat(np.outer(weights, weights)))] = 0
-        return Contacts(rates, weights)
+        return WindowPixels(rates, weights)

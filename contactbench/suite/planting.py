@@ -16,7 +16,7 @@ from contactbench.models.hic.contacts import BinRange
 from contactbench.suite.family import FEWEST_CASES, Inputs, in_turn, new_draw
 from contactbench.suite.libraries import Library
 from contactbench.suite.measured import Binned, MeasuredBlock, MeasuredSet
-from contactbench.suite.pair import Contacts, Materials, Side, from_reads
+from contactbench.suite.pair import Materials, Side, WindowPixels, from_reads
 from contactbench.suite.predicted import windows_of
 from contactbench.suite.reads import (
     Counts,
@@ -172,7 +172,7 @@ def halves(row: Row, materials: Materials) -> tuple[Side, Sampler, Values]:
     """
     n_bins, totals, draw = row.n_bins, row.details["totals"], row.details["draws"][0]
 
-    def split() -> tuple[Side, Contacts]:
+    def split() -> tuple[Side, WindowPixels]:
         rng = np.random.default_rng(draw)
         if row.source == PREDICTED:
             rest = materials.rates(windows_of(row)[0], row.details["first_bin"], n_bins)

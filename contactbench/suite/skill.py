@@ -13,8 +13,9 @@ from scipy import special
 
 from contactbench.seeds import seeded
 from contactbench.suite.catalogue import FAMILIES
+from contactbench.suite.comparing import compares_libraries
 from contactbench.suite.splits import PREDICTED
-from contactbench.suite.table import NO_PLACE
+from contactbench.suite.table import NO_PLACE, rows_of
 
 Resampled = NDArray[np.float64]
 """A value from all the pairs, followed by its value in each resample."""
@@ -66,7 +67,7 @@ class Skill(NamedTuple):
     overall: Resampled
 
 
-class Yardstick:
+class SkillMeter:
     """Measures scores on the pairs of one split."""
 
     def __init__(self, pairs: pd.DataFrame, resamples: int = RESAMPLES) -> None:
@@ -79,7 +80,7 @@ class Yardstick:
         self.n_blocks = int((sources == PREDICTED).sum())
         self._levels = []
         counted, edit_start = pairs["counted"].to_numpy(), pairs["edit_start"].to_numpy()
-        is_real = pairs["details"].str.contains('"libraries":', regex=False).to_numpy()
+        is_real = np.array([compares_libraries(row) for row in rows_of(pairs)])
         indices = pairs.groupby(["family", "task", "depth"]).indices
         for family in FAMILIES:
             for (name, task, depth), rows in indices.items():

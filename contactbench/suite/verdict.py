@@ -20,7 +20,7 @@ from contactbench.suite.skill import (
     Level,
     Resampled,
     Skill,
-    Yardstick,
+    SkillMeter,
 )
 from contactbench.suite.splits import DEVELOPMENT, SPLITS, TEST
 from contactbench.suite.table import Identity, identify
@@ -90,21 +90,21 @@ def judge(
     """
     values = _checked(pairs, scores, published, split)
     in_split = (pairs["split"] == split).to_numpy()
-    yardstick = Yardstick(pairs[in_split])
+    meter = SkillMeter(pairs[in_split])
     contested = [BLIND, TOLD, WHOLE_CHROMOSOME] if of_chromosomes else [BLIND, TOLD]
     best = _best_published(pairs, values, published, told, contested)
     shown = [name for name in values if name not in hidden]
     tracks = {name: TOLD if name in told else BLIND for name in shown}
     tracks |= {name: WHOLE_CHROMOSOME for name in shown if name in of_chromosomes}
     own = {name: values[name][in_split] for name in values}
-    skills = {name: yardstick.measure(own[name], tracks[name]) for name in shown}
+    skills = {name: meter.measure(own[name], tracks[name]) for name in shown}
 
-    rivals = {track: yardstick.measure(own[name], track) for track, name in best.items() if name}
+    rivals = {track: meter.measure(own[name], track) for track, name in best.items() if name}
     comparisons = []
     for name in shown:
         if name not in published and name not in CONTROLS and name not in only_ranked:
             track = tracks[name]
-            found = _compare(yardstick, skills[name], rivals.get(track), best[track])
+            found = _compare(meter, skills[name], rivals.get(track), best[track])
             row = {"scorer": name, "track": track, **found._asdict()}
             row |= {"gains": ", ".join(found.gains), "loses": ", ".join(found.loses)}
             said = sentence(name, found, track=track, split=split)
@@ -112,10 +112,10 @@ def judge(
     return Verdict(
         identify(pairs),
         split,
-        _leaderboard(yardstick, skills, tracks, cpu_ms or {}),
-        _family_table(yardstick, skills),
-        _task_table(yardstick, skills, own),
-        _depth_table(yardstick, skills),
+        _leaderboard(meter, skills, tracks, cpu_ms or {}),
+        _family_table(meter, skills),
+        _task_table(meter, skills, own),
+        _depth_table(meter, skills),
         pd.DataFrame(comparisons, columns=["scorer", "track", *Comparison._fields, "sentence"]),
         best,
     )
@@ -177,11 +177,11 @@ def _best_published(
     in_split = (pairs["split"] == DEVELOPMENT).to_numpy()
     if not in_split.any():
         return dict.fromkeys(tracks)
-    yardstick = Yardstick(pairs[in_split], resamples=0)
+    meter = SkillMeter(pairs[in_split], resamples=0)
     best = {}
     for track in tracks:
         overall = {
-            name: yardstick.measure(values[name][in_split], track).overall[0]
+            name: meter.measure(values[name][in_split], track).overall[0]
             for name in sorted(published)
             if track == TOLD or name not in told
         }
@@ -191,17 +191,17 @@ def _best_published(
 
 
 def _compare(
-    yardstick: Yardstick, skill: Skill, rival: Skill | None, against: str | None
+    meter: SkillMeter, skill: Skill, rival: Skill | None, against: str | None
 ) -> Comparison:
     """Test a plug-in's skill against that of `rival`, the published scorer named `against`."""
     if rival is None or against is None:
         return Comparison(overall=float(skill.overall[0]))
     difference = skill.overall - rival.overall
     ends = {
-        family: yardstick.interval(value - rival.families[family])
+        family: meter.interval(value - rival.families[family])
         for family, value in skill.families.items()
     }
-    low, high = yardstick.interval(difference)
+    low, high = meter.interval(difference)
     verdict = "better" if low > 0 else "worse" if high < 0 else "not told apart"
     return Comparison(
         float(skill.overall[0]),
@@ -209,20 +209,20 @@ def _compare(
         float(difference[0]),
         low,
         high,
-        yardstick.p_value(difference),
+        meter.p_value(difference),
         "untested" if np.isnan(low) else verdict,
         gains=tuple(family for family, (least, _) in ends.items() if least > 0),
         loses=tuple(family for family, (_, most) in ends.items() if most < 0),
     )
 
 
-def _estimate(yardstick: Yardstick, skill: Resampled, level: Level | None = None) -> list[float]:
+def _estimate(meter: SkillMeter, skill: Resampled, level: Level | None = None) -> list[float]:
     """A skill and the two ends of its 95% interval, which are kept within -1 and 1."""
-    return [float(skill[0]), *np.clip(yardstick.interval(skill, level), -1, 1).tolist()]
+    return [float(skill[0]), *np.clip(meter.interval(skill, level), -1, 1).tolist()]
 
 
 def _leaderboard(
-    yardstick: Yardstick,
+    meter: SkillMeter,
     skills: Mapping[str, Skill],
     tracks: Mapping[str, str],
     cpu_ms: Mapping[str, float],
@@ -236,7 +236,7 @@ def _leaderboard(
             if level.family == depth.FAMILY.name
         }
         needed = reads_needed(list(curve), list(curve.values())) if curve else np.nan
-        overall = _estimate(yardstick, skill.overall)
+        overall = _estimate(meter, skill.overall)
         rows.append([name, tracks[name], *overall, *families, needed, cpu_ms.get(name, np.nan)])
     first = ["scorer", "track", "overall", "overall_low", "overall_high"]
     board = pd.DataFrame(rows, columns=[*first, *FAMILIES, "reads_needed", "cpu_ms"])
@@ -245,9 +245,9 @@ def _leaderboard(
     return board.sort_values(["track", "rank", "scorer"], ignore_index=True)
 
 
-def _family_table(yardstick: Yardstick, skills: Mapping[str, Skill]) -> pd.DataFrame:
+def _family_table(meter: SkillMeter, skills: Mapping[str, Skill]) -> pd.DataFrame:
     rows = [
-        [name, family, *_estimate(yardstick, value)]
+        [name, family, *_estimate(meter, value)]
         for name, skill in skills.items()
         for family, value in skill.families.items()
     ]
@@ -255,7 +255,7 @@ def _family_table(yardstick: Yardstick, skills: Mapping[str, Skill]) -> pd.DataF
 
 
 def _task_table(
-    yardstick: Yardstick, skills: Mapping[str, Skill], scores: Mapping[str, NDArray[np.float64]]
+    meter: SkillMeter, skills: Mapping[str, Skill], scores: Mapping[str, NDArray[np.float64]]
 ) -> pd.DataFrame:
     rows = []
     for name, skill in skills.items():
@@ -263,16 +263,16 @@ def _task_table(
             levels = [level for level, _ in skill.levels if (level.family, level.task) == key]
             own = scores[name][np.concatenate([level.rows for level in levels])]
             sizes = len(own), int(np.isnan(own).sum())
-            estimate = _estimate(yardstick, value, levels[0])
+            estimate = _estimate(meter, value, levels[0])
             rows.append([name, *key, levels[0].counted, *estimate, *sizes])
     columns = ["scorer", "family", "task", "counted", *_ESTIMATE, "pairs", "missing"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _depth_table(yardstick: Yardstick, skills: Mapping[str, Skill]) -> pd.DataFrame:
+def _depth_table(meter: SkillMeter, skills: Mapping[str, Skill]) -> pd.DataFrame:
     rows = [
         [name, level.family, level.task, level.depth]
-        + [(1 + each) / 2 for each in _estimate(yardstick, value, level)]
+        + [(1 + each) / 2 for each in _estimate(meter, value, level)]
         for name, skill in skills.items()
         for level, value in skill.levels
         if level.depth

@@ -5,7 +5,7 @@ from scipy import stats
 
 from contactbench.errors import InputError
 from contactbench.suite.catalogue import FAMILIES
-from contactbench.suite.skill import Yardstick
+from contactbench.suite.skill import SkillMeter
 from contactbench.suite.verdict import judge, reads_needed
 
 PUBLISHED = ["weak", "fair"]
@@ -116,14 +116,14 @@ def test_told_scorers_are_ranked_apart_on_tasks_with_a_place(pairs, scores):
 def test_equally_good_scorers_are_seldom_told_apart(pairs):
     """Each is better in some blocks than in others, which resampling pairs would overlook."""
     test = pairs.query("split == 'test'")
-    yardstick, rng = Yardstick(test, resamples=200), np.random.default_rng(0)
+    meter, rng = SkillMeter(test, resamples=200), np.random.default_rng(0)
     blocks = pd.factorize(test["block"])[0]
 
     def overall():
         signal = rng.uniform(0, 2, blocks.max() + 1)[blocks]
-        return yardstick.measure(rng.normal(signal * test["answer"])).overall
+        return meter.measure(rng.normal(signal * test["answer"])).overall
 
-    p = np.array([yardstick.p_value(overall() - overall()) for _ in range(200)])
+    p = np.array([meter.p_value(overall() - overall()) for _ in range(200)])
     assert (p < 0.05).mean() <= 0.07
     assert (p < 0.5).mean() > 0.3
 

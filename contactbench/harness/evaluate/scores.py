@@ -35,10 +35,10 @@ from contactbench.harness.storage.score_cache import open_cache
 from contactbench.harness.storage.score_columns import read_manifest
 from contactbench.harness.storage.store import open_pairs
 from contactbench.scoring import catalogue
-from contactbench.scoring.contract import RUN
 from contactbench.scoring.outcomes import ERROR
 from contactbench.scoring.plugins.choice import FROM_PYTHON, Choice, choose
 from contactbench.scoring.plugins.portable import PortableScorer
+from contactbench.scoring.signatures import RUN
 from contactbench.suite.catalogue import yardstick_names
 from contactbench.suite.controls import CONTROLS, Control
 from contactbench.suite.verdict import BLIND, TOLD, WHOLE_CHROMOSOME

@@ -25,9 +25,10 @@ from contactbench.harness.storage.store import Pairs
 from contactbench.own_code.watch import Dependencies, first_changed
 from contactbench.scoring.batch import Batch, BatchResult, Scored, score_batch
 from contactbench.scoring.columns import Column
-from contactbench.scoring.contract import CHROMOSOME, NOT_AT_HAND, PAIR, RUN
+from contactbench.scoring.contract import NOT_AT_HAND
 from contactbench.scoring.outcomes import UNDEFINED
 from contactbench.scoring.plugins.portable import PortableScorer, library_versions
+from contactbench.scoring.signatures import CHROMOSOME, PAIR, RUN
 
 _PATIENCE_S = 20
 

@@ -40,7 +40,6 @@ from contactbench.harness.storage.score_columns import (
 from contactbench.harness.storage.store import ROW_KEY, Pairs, open_pairs
 from contactbench.models.frame_rules import outdated_notice
 from contactbench.scoring.columns import Column
-from contactbench.scoring.contract import RUN
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.outcomes import ERROR
 from contactbench.scoring.plugins.choice import (
@@ -52,6 +51,7 @@ from contactbench.scoring.plugins.choice import (
     without,
 )
 from contactbench.scoring.plugins.portable import PortableScorer
+from contactbench.scoring.signatures import RUN
 from contactbench.scoring.tables import external_columns
 
 

@@ -15,10 +15,10 @@ from contactbench.harness.storage.store import NO_MAP, Pairs
 from contactbench.models.hic.contacts import ContactFile
 from contactbench.scoring.advice import working_spec
 from contactbench.scoring.columns import Column
-from contactbench.scoring.contract import RUN
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.places import locate_pairs
 from contactbench.scoring.plugins.choice import Choice
+from contactbench.scoring.signatures import RUN
 
 _PAIRS_TRIED = 3
 

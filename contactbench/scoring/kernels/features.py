@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.maps import MAX_BINS, Map, Track
-from contactbench.scoring.contract import require_bins
 from contactbench.scoring.given_maps import given_pair
 from contactbench.scoring.kernels.compiled import kernel
 from contactbench.scoring.kernels.pixels import enrichment
 from contactbench.scoring.kernels.tracks import insulation_track
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.sharing import shared
 
 Positions = NDArray[np.int64]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contactbench.maps import MAX_BINS, Map, Track, packed_size
-from contactbench.scoring.contract import require_bins
 from contactbench.scoring.kernels.compiled import kernel
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.sharing import shared
 
 

@@ -7,11 +7,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from contactbench.maps import MAX_BINS, Map, Track, packed_size
-from contactbench.scoring.contract import require_bins
 from contactbench.scoring.kernels.comparison import ascending_order, is_constant
 from contactbench.scoring.kernels.compiled import kernel
 from contactbench.scoring.kernels.pixels import diagonals, enrichment, resized, zero_filled
 from contactbench.scoring.kernels.principal_component import first_component_scores
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.sharing import frozen, shared
 
 _SHORTEST_TRIANGLE_BINS = 3

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from contactbench.errors import InputError
 from contactbench.maps import Map, Track
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.kernels.comparison import (
     extent,
     linear_correlation,
@@ -15,6 +15,7 @@ from contactbench.scoring.kernels.comparison import (
 from contactbench.scoring.kernels.compiled import kernel, summing_kernel
 from contactbench.scoring.kernels.neighbourhoods import mean_ssim
 from contactbench.scoring.kernels.pixels import diagonals, zero_filled
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.traits import Traits
 
 FAMILY, ORDER = "basic", 10

@@ -10,11 +10,13 @@ from contactbench.maps import Map, Track
 from contactbench.scoring.chess.alignment import ChessSettings, Rejected, align
 from contactbench.scoring.chess.run_background import FEWEST_BACKGROUND_MAPS, place_in_background
 from contactbench.scoring.chess.similarity import Matrix, square_width
-from contactbench.scoring.contract import RUN, Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.kernels.comparison import extent
 from contactbench.scoring.kernels.neighbourhoods import mean_ssim, signal_to_noise
 from contactbench.scoring.kernels.pixels import chess_window
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.sharing import frozen
+from contactbench.scoring.signatures import RUN
 from contactbench.scoring.wholes import Run
 from contactbench.significance import z_scores
 

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.maps import Map
-from contactbench.scoring.contract import CHROMOSOME, Scorer
+from contactbench.scoring.contract import Scorer
 from contactbench.scoring.facts import PairFacts
 from contactbench.scoring.given_maps import frozen_pair
 from contactbench.scoring.outcomes import ERROR, UNDEFINED, Outcome, attempt
 from contactbench.scoring.plugins.made_up import made_up_pair
 from contactbench.scoring.plugins.made_up_wholes import made_up_chromosomes, made_up_run
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.wholes import ChromosomePair, Run, attempt_whole
 
 OK, NOTE, FAILED = "ok", "note", "FAILED"

@@ -17,10 +17,11 @@ from contactbench.scoring.catalogue import (
     settings_name,
 )
 from contactbench.scoring.columns import Column, about
-from contactbench.scoring.contract import RUN, Scorer
+from contactbench.scoring.contract import Scorer
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.plugins.portable import PortableScorer, portable_object, portable_scorers
 from contactbench.scoring.plugins.specs import NotFound, ScorerLike, Spec, listed, parse_spec
+from contactbench.scoring.signatures import RUN
 from contactbench.scoring.traits import traits_of
 
 ALL = "all"  # the spec of every built-in scorer, which undoes `only`

@@ -21,8 +21,9 @@ from contactbench.own_code.sources import (
     source_digest,
 )
 from contactbench.own_code.watch import Watch
-from contactbench.scoring.contract import GENOME_TRACKS, PAIR, Scorer
+from contactbench.scoring.contract import Scorer
 from contactbench.scoring.plugins.specs import Spec, load_spec
+from contactbench.scoring.signatures import GENOME_TRACKS, PAIR
 
 
 @dataclass(frozen=True)

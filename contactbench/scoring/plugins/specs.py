@@ -28,9 +28,10 @@ from contactbench.scoring.catalogue import (
     published_for,
     published_scorers,
 )
-from contactbench.scoring.contract import CHROMOSOME, Scorer, Undefined, scorer, scorers_in
+from contactbench.scoring.contract import Scorer, Undefined, scorer, scorers_in
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.outcomes import user_traceback
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.wholes import first_step
 
 ScorerLike = str | PathLike[str] | Scorer

@@ -6,11 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from contactbench.maps import Chromosome, Map
-from contactbench.scoring.contract import CHROMOSOME, require_bins, scorer
+from contactbench.scoring.contract import scorer
 from contactbench.scoring.exports import Called, Export
 from contactbench.scoring.kernels.contacts import Bins, Contacts, Mask, Matrix, Weights, read_pair
 from contactbench.scoring.kernels.corners import corner_scores
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.traits import Traits
 
 ORDER = 90

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from contactbench.errors import InputError
 from contactbench.maps import Chromosome, Map, Track
-from contactbench.scoring.contract import CHROMOSOME, Undefined, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import BOTH_TRACKS, Export
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.kernels.bands import ROUNDING
@@ -21,6 +21,7 @@ from contactbench.scoring.kernels.contacts import Bins, Contacts, Matrix, read_p
 from contactbench.scoring.kernels.dense_limit import most_bins, require_dense_fit, too_large
 from contactbench.scoring.kernels.eigenvectors import leading_eigenvectors
 from contactbench.scoring.methods.published import FAMILY
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.traits import Traits
 from contactbench.scoring.wholes import NO_GENOME_TRACKS, GenomeTracks
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.blas import dsyrk
 
 from contactbench.maps import MAX_BINS, Map, Track
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import BOTH_TRACKS, Export
 from contactbench.scoring.inputs import Inputs
 from contactbench.scoring.kernels.comparison import linear_correlation
@@ -19,6 +19,7 @@ from contactbench.scoring.kernels.contacts import (
     read_pair,
 )
 from contactbench.scoring.kernels.entropy import von_neumann_entropy
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
 from contactbench.scoring.traits import Traits
 

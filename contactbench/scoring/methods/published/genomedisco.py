@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.maps import Map, Track
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import Export
 from contactbench.scoring.kernels.contacts import Matrix, read_pair
 from contactbench.scoring.kernels.dense_limit import require_dense_fit
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
 from contactbench.scoring.traits import Traits
 

@@ -9,11 +9,12 @@ from collections.abc import Callable
 import numpy as np
 
 from contactbench.maps import Map, Track
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import Export
 from contactbench.scoring.kernels.bands import ROUNDING
 from contactbench.scoring.kernels.compiled import kernel, summing_kernel
 from contactbench.scoring.kernels.contacts import Contacts, Matrix, Weights, read_pair
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
 from contactbench.scoring.traits import Traits
 

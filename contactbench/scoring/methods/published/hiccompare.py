@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from contactbench.maps import Chromosome, Map, Track
-from contactbench.scoring.contract import CHROMOSOME, Undefined, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import Called, Export
 from contactbench.scoring.kernels.calling import (
     FALSE_DISCOVERY_RATE,
@@ -22,6 +22,7 @@ from contactbench.scoring.kernels.calling import (
 from contactbench.scoring.kernels.contacts import Bins, Contacts, Matrix, Pieces, read_pair
 from contactbench.scoring.kernels.loess import best_span, loess
 from contactbench.scoring.methods.published import FAMILY
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.traits import Traits
 
 ORDER = 70

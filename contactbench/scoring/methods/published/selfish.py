@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.maps import Chromosome, Map, Track
-from contactbench.scoring.contract import CHROMOSOME, Undefined, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import Called, Export
 from contactbench.scoring.kernels.blurred_differences import (
     SIGMAS_BINS,
@@ -34,6 +34,7 @@ from contactbench.scoring.kernels.contacts import (
     read_pair,
 )
 from contactbench.scoring.methods.published import FAMILY
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.traits import Traits
 
 ORDER = 80

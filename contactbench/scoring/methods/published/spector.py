@@ -3,9 +3,10 @@
 import numpy as np
 
 from contactbench.maps import Map, Track
-from contactbench.scoring.contract import Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.kernels.contacts import Contacts, Mask, Matrix, read_pair
 from contactbench.scoring.kernels.eigenvectors import iterated_eigenvectors, leading_eigenvectors
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
 from contactbench.scoring.traits import Traits
 

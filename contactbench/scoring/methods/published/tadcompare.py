@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contactbench.maps import Chromosome, Map, Track
-from contactbench.scoring.contract import CHROMOSOME, Undefined, require_bins, scorer
+from contactbench.scoring.contract import Undefined, scorer
 from contactbench.scoring.exports import BOTH_TRACKS, Called, Export
 from contactbench.scoring.kernels.calling import LEAST_SPAN, SELF_SCALED
 from contactbench.scoring.kernels.contacts import (
@@ -15,7 +15,9 @@ from contactbench.scoring.kernels.contacts import (
     bins_with_contacts_in_both,
     read_pair,
 )
+from contactbench.scoring.lengths import require_bins
 from contactbench.scoring.methods.published import FAMILY
+from contactbench.scoring.signatures import CHROMOSOME
 from contactbench.scoring.traits import Traits
 from contactbench.significance import z_scores
 
